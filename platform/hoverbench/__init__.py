@@ -1,0 +1,87 @@
+"""The benchmark for controllers of drone base stations in disaster areas.
+
+These names are the public API. Each loads on first use, which keeps the command line quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hoverbench import limits as limits
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+
+    from hoverbench.components.hooks import hookimpl as hookimpl
+    from hoverbench.components.kinds import Channel as Channel
+    from hoverbench.components.kinds import Controller as Controller
+    from hoverbench.components.kinds import Energy as Energy
+    from hoverbench.components.kinds import Mobility as Mobility
+    from hoverbench.components.kinds import gain_from_db as gain_from_db
+    from hoverbench.components.learner import Arrays as Arrays
+    from hoverbench.components.learner import Learner as Learner
+    from hoverbench.components.learner import Trainer as Trainer
+    from hoverbench.components.mission import Array as Array
+    from hoverbench.components.mission import Links as Links
+    from hoverbench.components.mission import Mission as Mission
+    from hoverbench.components.mission import Rngs as Rngs
+    from hoverbench.components.mission import Tracks as Tracks
+    from hoverbench.components.observation import Act as Act
+    from hoverbench.components.observation import Observation as Observation
+    from hoverbench.errors import ContractError as ContractError
+    from hoverbench.errors import InputError as InputError
+    from hoverbench.errors import suggest as suggest
+    from hoverbench.files import read_bytes as read_bytes
+    from hoverbench.scenario.parameters import File as File
+    from hoverbench.scenario.parameters import Files as Files
+    from hoverbench.scenario.parameters import Parameters as Parameters
+    from hoverbench.simulation.env import parallel_env as parallel_env
+    from hoverbench.simulation.flat import flat_observation as flat_observation
+    from hoverbench.simulation.flat import moves_from_actions as moves_from_actions
+    from hoverbench.simulation.jit import kernel as kernel
+    from hoverbench.simulation.per_drone import per_drone as per_drone
+    from hoverbench.simulation.seeding import Episodes as Episodes
+    from hoverbench.simulation.simulator import Simulator as Simulator
+    from hoverbench.simulation.training_ground import TrainingGround as TrainingGround
+    from hoverbench.simulation.what_if import WhatIf as WhatIf
+    from hoverbench.simulation.world import load_world as load_world
+    from hoverbench.workflows.check import assert_contract as assert_contract
+    from hoverbench.workflows.leaderboard import leaderboard as leaderboard
+    from hoverbench.workflows.run import run as run
+
+_MODULES = {
+    "components.hooks": "hookimpl",
+    "components.kinds": "Channel Controller Energy Mobility gain_from_db",
+    "components.learner": "Arrays Learner Trainer",
+    "components.mission": "Array Links Mission Rngs Tracks",
+    "components.observation": "Act Observation",
+    "errors": "ContractError InputError suggest",
+    "files": "read_bytes",
+    "scenario.parameters": "File Files Parameters",
+    "simulation.env": "parallel_env",
+    "simulation.flat": "flat_observation moves_from_actions",
+    "simulation.jit": "kernel",
+    "simulation.per_drone": "per_drone",
+    "simulation.seeding": "Episodes",
+    "simulation.simulator": "Simulator",
+    "simulation.training_ground": "TrainingGround",
+    "simulation.what_if": "WhatIf",
+    "simulation.world": "load_world",
+    "workflows.check": "assert_contract",
+    "workflows.leaderboard": "leaderboard",
+    "workflows.run": "run",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hoverbench' has no attribute '{name}'")
+        globals()[name] = getattr(import_module(f"hoverbench.{_HOMES[name]}"), name)
+        return globals()[name]

@@ -1,0 +1,1 @@
+"""Training, scoring and checking components, as jobs that run anywhere."""

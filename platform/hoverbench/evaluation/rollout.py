@@ -1,0 +1,71 @@
+"""Flying a controller through episodes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hoverbench.components.kinds import Controller
+from hoverbench.components.learner import Arrays, Learner
+from hoverbench.components.mission import Array
+from hoverbench.components.observation import Act, Observation
+from hoverbench.errors import ContractError
+from hoverbench.evaluation.metrics import TIMELINES, Tally
+from hoverbench.simulation.frames import Frame, take_frame
+from hoverbench.simulation.seeding import Episodes
+from hoverbench.simulation.simulator import Outcome, Simulator
+from hoverbench.simulation.world import World
+
+_MOST_FRAMES = 120
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """A controller that is ready to fly: for a learner, that includes its weights."""
+
+    controller: Controller
+    weights: Arrays | None = None
+
+    def start(self, world: World, episodes: Episodes) -> Act:
+        rngs = episodes.rngs(world.scenario.evaluation.seed, "controller")
+        if isinstance(self.controller, Learner) and self.weights is not None:
+            weights = {name: array.copy() for name, array in self.weights.items()}
+            act = self.controller.policy(world.mission, weights, rngs)
+        else:
+            act = self.controller.start(world.mission, rngs)
+        if not callable(act):
+            raise ContractError(f"start() must return a function of the observation, not {act!r:.60}")
+        return act
+
+
+@dataclass
+class Scores:
+    episodes: dict[str, Array]  # by metric, (episodes,)
+    timeline: dict[str, Array]  # by metric, the mean at each step, (steps,)
+    frames: list[Frame]  # of the first episode
+
+
+def fly(simulator: Simulator, act: Callable[[Observation], Array], pilot: Pilot) -> Iterator[Outcome]:
+    while not simulator.done:
+        yield simulator.step(act(simulator.observe(pilot.controller.sees)))
+
+
+def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | None = None) -> Scores:
+    """Memory grows with the number of episodes only by their scores."""
+    steps = world.mission.steps
+    stride = -(-steps // _MOST_FRAMES)
+    batches: list[dict[str, Array]] = []
+    timeline = {key: np.zeros(steps) for key in TIMELINES}
+    frames: list[Frame] = []
+    for batch in episodes.batches(batch_size or world.batch_size):
+        simulator = Simulator(world, batch)
+        tally = Tally(simulator)
+        frames = frames or [take_frame(simulator)]
+        for outcome in fly(simulator, pilot.start(world, batch), pilot):
+            tally.add(outcome)
+            if not batches and (simulator.step_count % stride == 0 or simulator.done):
+                frames.append(take_frame(simulator))
+        batches.append(tally.scores())
+        for key, mean in timeline.items():
+            mean += tally.by_step(key).sum(0) / len(episodes)
+    return Scores({key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}, timeline, frames)

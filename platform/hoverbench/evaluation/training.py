@@ -1,0 +1,62 @@
+"""The loop around every learner: update, validate, keep the best, save, resume."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from hoverbench.components.learner import Arrays, Learner
+from hoverbench.errors import ContractError
+from hoverbench.evaluation.checkpoint import Checkpoint
+from hoverbench.evaluation.rollout import Pilot, evaluate
+from hoverbench.simulation.seeding import Episodes
+from hoverbench.simulation.training_ground import TrainingGround
+from hoverbench.simulation.world import World
+
+Progress = Callable[[float, dict[str, float]], None]  # the share done, and the newest point of the curve
+
+
+def train(
+    world: World, learner: Learner, seed: int, path: Path | None = None, report: Progress | None = None
+) -> Checkpoint:
+    """Train one seed. With `path`, carry on from the checkpoint there, and keep it current."""
+    if path and path.exists():
+        run = Checkpoint.load(path)
+    else:
+        run = Checkpoint(learner.name, learner.model_dump(), world.fingerprint, seed)
+    if run.finished:
+        return run
+    trainer = learner.trainer(TrainingGround(world, seed))
+    if run.updates:
+        trainer.restore(run.state)
+    updates = max(1, learner.train_steps // trainer.steps_per_update)
+    stops = {math.ceil(updates * k / learner.validations) for k in range(1, learner.validations + 1)}
+    validation, started = Episodes("validation", range(learner.validation_episodes)), time.perf_counter()
+    for index in range(run.updates, updates):
+        figures = {key: float(value) for key, value in trainer.update(index, index / updates).items()}
+        weights = _copied(trainer.weights())
+        if not all(np.isfinite(value).all() for value in [*figures.values(), *weights.values()]):
+            kept = f"the checkpoint from step {run.train_steps:,} is kept" if run.updates else "it has no checkpoint"
+            raise ContractError(f"training produced NaN or infinity in update {index + 1}; {kept}")
+        if index + 1 not in stops:
+            continue
+        scores = evaluate(world, Pilot(learner, weights), validation).episodes
+        means = {f"validation_{key}": float(scores[key].mean()) for key in ("reward", "served")}
+        if run.best_reward is None or means["validation_reward"] > run.best_reward:
+            run.best_reward, run.weights = means["validation_reward"], weights
+        run.updates, run.finished, run.state = index + 1, index + 1 == updates, _copied(trainer.state())
+        run.train_steps = run.updates * trainer.steps_per_update
+        run.train_s += time.perf_counter() - started
+        started = time.perf_counter()
+        run.curve.append(figures | means | {"step": run.train_steps, "train_s": run.train_s})
+        if path:
+            run.save(path)
+        if report:
+            report(run.updates / updates, run.curve[-1])
+    return run
+
+
+def _copied(arrays: Arrays) -> Arrays:
+    return {name: np.array(array) for name, array in arrays.items()}

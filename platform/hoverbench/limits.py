@@ -1,0 +1,24 @@
+"""Sizes beyond which input is refused at once. docs/limits.md lists them."""
+
+from hoverbench.errors import InputError
+
+USERS = 100_000
+DRONES = 1_000
+STEPS = 100_000
+LINKS = 10_000_000  # drones x users, and drones x capacity
+TRACK_POINTS = 20_000_000  # users x steps, and drones x steps
+LINK_STEPS = 5_000_000_000  # drones x users x steps
+AREA_M = 1_000_000
+EPISODES = 100_000
+SEEDS = 100
+GRID_JOBS = 10_000
+DATA_BYTES = 300_000_000
+YAML_BYTES = 2_000_000
+YAML_DEPTH = 20
+YAML_VALUES = 200_000  # with aliases expanded
+EXTENDS_DEPTH = 20
+
+
+def enforce(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{what} is {size:,}, above the limit of {limit:,}")

@@ -1,0 +1,1 @@
+"""Scores become rows, leaderboards and statistics."""

@@ -1,0 +1,1 @@
+"""Scenario files and command-line overrides become one validated `Scenario`."""

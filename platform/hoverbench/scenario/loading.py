@@ -1,0 +1,65 @@
+"""Finding a scenario by name or path, following `extends`, and applying overrides."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from hoverbench import limits
+from hoverbench.errors import InputError, suggest
+from hoverbench.scenario.draft import Draft, Origin
+from hoverbench.scenario.schema import Drones, Radio, Users
+
+BUNDLED = Path(str(files("hoverbench_scenarios")))
+
+
+def bundled_names(folder: Path = BUNDLED) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def locate(reference: str | Path, folder: Path = Path(), bundled: Path = BUNDLED) -> Path:
+    """A bundled name wins over a file of that name, so that `paper` means one thing everywhere."""
+    if reference in bundled_names(bundled):
+        return bundled / f"{reference}.yaml"
+    path = folder / reference
+    try:
+        if path.is_file():
+            return path
+    except OSError:
+        pass
+    hint = suggest(reference, [*bundled_names(bundled), *(file.name for file in folder.glob("*.y*ml"))])
+    raise InputError(f"'{reference}' is neither a bundled name nor a file; {hint}")
+
+
+def load_draft(reference: str | Path, settings: Mapping[str, Any] | None = None, folder: Path = Path()) -> Draft:
+    """`settings` maps dotted keys to values. Relative paths among the arguments start at `folder`."""
+    draft = _follow(locate(reference, folder), [])
+    for key, value in (settings or {}).items():
+        draft = draft.with_setting(key, value, Origin(f"{reference} with --set {key}", folder))
+    return draft
+
+
+def _defaults() -> Draft:
+    """The default components, so that a file can set one of their parameters without naming them."""
+    sections = {"users": (Users, "mobility"), "drones": (Drones, "energy"), "radio": (Radio, "channel")}
+    return Draft({name: {key: model.model_fields[key].default} for name, (model, key) in sections.items()})
+
+
+def _follow(path: Path, children: list[Path]) -> Draft:
+    draft = Draft.read(path, path.stem if path.parent == BUNDLED else None)
+    # A variant is never shown under its parent's name or description.
+    draft.values.setdefault("name", path.stem)
+    draft.values.setdefault("description", "")
+    if "extends" not in draft.values:
+        return _defaults().merged(draft)
+    parent, chain = draft.values.pop("extends"), [*children, path.resolve()]
+    if not isinstance(parent, str):
+        raise draft.error(("extends",), "give one bundled name or path")
+    try:
+        parent_path = locate(parent, path.parent)
+        limits.enforce("the chain of files", len(chain), limits.EXTENDS_DEPTH)
+    except InputError as error:
+        raise draft.error(("extends",), str(error)) from None
+    if parent_path.resolve() in chain:
+        raise draft.error(("extends",), "a cycle: " + " -> ".join(p.name for p in [*chain, parent_path]))
+    return _follow(parent_path, chain).merged(draft)

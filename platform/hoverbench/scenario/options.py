@@ -1,0 +1,67 @@
+"""The small languages of -c, --set and --sweep. Values are YAML."""
+
+import json
+import re
+from typing import Any
+
+from hoverbench.errors import InputError
+from hoverbench.scenario.yaml_reader import parse_yaml
+
+_KEY = re.compile(r"[\w-]+(\.[\w-]+)*")
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """`drones.count=4`"""
+    key, value = _split_assignment(text, f"--set {text}")
+    return key, _value(value, f"--set {text}")
+
+
+def parse_sweep(text: str) -> tuple[str, list[Any]]:
+    """`drones.count=3,4,5`"""
+    key, values = _split_assignment(text, f"--sweep {text}")
+    return key, [_value(value, f"--sweep {text}") for value in _split_commas(values)]
+
+
+def parse_controller(text: str) -> dict[str, Any]:
+    """`mappo:width=128,depth=3`"""
+    name, _, parameters = text.partition(":")
+    spec: dict[str, Any] = {"name": name.strip()}
+    for item in _split_commas(parameters) if parameters.strip() else ():
+        key, value = _split_assignment(item, f"-c {text}")
+        if key in spec:
+            raise InputError(f"-c {text}: {key} is given twice")
+        spec[key] = _value(value, f"-c {text}")
+    return spec
+
+
+def spell(value: Any) -> str:
+    """A value as these parsers would read it back."""
+    if isinstance(value, str) and re.fullmatch(r"[\w./~-]*[a-zA-Z][\w./~-]*", value):
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _split_assignment(text: str, source: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not _KEY.fullmatch(key.strip()):
+        raise InputError(f"{source}: expected KEY=VALUE, not '{text}'")
+    return key.strip(), value
+
+
+def _value(text: str, source: str) -> Any:
+    if not text.strip():
+        raise InputError(f"{source}: a value is missing")
+    return parse_yaml(text, source)[0]
+
+
+def _split_commas(text: str) -> list[str]:
+    """Commas inside brackets or quotes belong to their value."""
+    parts, depth, start = [], 0, 0
+    for token in re.finditer(r"""[][{},]|"(?:\\.|[^"\\])*"|'[^']*'""", text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "," and depth == 0:
+            parts.append(text[start : token.start()])
+            start = token.end()
+    return [*parts, text[start:]]

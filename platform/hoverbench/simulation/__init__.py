@@ -1,0 +1,1 @@
+"""The one batched simulator, and the thin interfaces over it."""

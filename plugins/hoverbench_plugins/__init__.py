@@ -1,0 +1,1 @@
+"""The built-in components. They register like any other plugin."""

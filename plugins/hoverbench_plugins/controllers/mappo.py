@@ -1,0 +1,66 @@
+from typing import Literal
+
+from pydantic import Field
+
+import hoverbench as hb
+from hoverbench_plugins.learning.settings import Ppo, preset
+
+
+class Mappo(Ppo):
+    """Multi-agent PPO: one actor on each drone's local view, and a central critic."""
+
+    name = "mappo"
+    sees = "local"
+
+    share: bool = True
+    """One actor for all drones. Otherwise each has its own, and the policy suits one fleet size only."""
+    critic: Literal["joined", "pooled"] = "joined"
+    """The critic reads all drones' features joined, or averages one network over the drones."""
+    critic_learning_rate: float = Field(3e-3, gt=0, le=1e6)
+    """Adam's step size for the critic."""
+    layer_norm: bool = False
+    """LayerNorm on the input and after each hidden layer."""
+
+    def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
+        from hoverbench_plugins.learning.mappo_trainer import MappoTrainer
+
+        return MappoTrainer(self, ground)
+
+    def policy(self, mission: hb.Mission, weights: hb.Arrays, rngs: hb.Rngs) -> hb.Act:
+        from hoverbench_plugins.learning.mappo_trainer import policy
+
+        return policy(self, mission, weights)
+
+
+class MappoPaper(Mappo):
+    """MAPPO with the paper's observation, network and Table 1."""
+
+    name = "mappo-paper"
+    quick_steps = 1_440
+
+    train_steps: int = preset(Mappo, "train_steps", 576_000)
+    features: Literal["summary", "paper"] = preset(Mappo, "features", "paper")
+    width: int = preset(Mappo, "width", 512)
+    layer_norm: bool = preset(Mappo, "layer_norm", True)
+    critic: Literal["joined", "pooled"] = preset(Mappo, "critic", "joined")
+    episodes: int = preset(Mappo, "episodes", 12)
+    epochs: int = preset(Mappo, "epochs", 15)
+    minibatch: int = preset(Mappo, "minibatch", 512)
+    learning_rate: float = preset(Mappo, "learning_rate", 3e-6)
+    critic_learning_rate: float = preset(Mappo, "critic_learning_rate", 5e-4)
+    anneal: bool = preset(Mappo, "anneal", False)
+    gamma: float = preset(Mappo, "gamma", 0.99)
+    gae_lambda: float = preset(Mappo, "gae_lambda", 0.95)
+    entropy: float = preset(Mappo, "entropy", 0.01)
+    log_std: float = preset(Mappo, "log_std", 0.0)
+
+
+class MappoGlobal(Mappo):
+    """MAPPO on features pooled over all users and drones, so that one policy suits any number of either."""
+
+    name = "mappo-global"
+    sees = "global"
+
+    train_steps: int = preset(Mappo, "train_steps", 2_000_000)
+    features: Literal["pooled"] = Field("pooled", description="Sums over all users and the nearest drones.")  # type: ignore[assignment]
+    critic: Literal["joined", "pooled"] = preset(Mappo, "critic", "pooled")

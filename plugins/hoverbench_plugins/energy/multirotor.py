@@ -1,0 +1,61 @@
+import math
+
+import numpy as np
+from pydantic import Field
+
+import hoverbench as hb
+
+
+def induced_share(airspeed_mps: hb.Array, hover_inflow_mps: float) -> hb.Array:
+    """Induced power in level flight over that in a hover, in the form that loses no digits at speed."""
+    x = airspeed_mps**2 / (2 * hover_inflow_mps**2)
+    share: hb.Array = 1 / np.sqrt(np.sqrt(1 + x**2) + x)
+    return share
+
+
+class Multirotor(hb.Energy):
+    """Blade, body and induced power from momentum theory, eq. 4 and 5 of the paper.
+
+    This is shaft power: it omits the losses of motors and electronics, and the radio.
+    """
+
+    name = "multirotor"
+
+    weight_n: float = Field(23.84, gt=0, le=1e6)
+    """Weight of the drone."""
+    rotors: int = Field(4, ge=1, le=100)
+    """Number of rotors."""
+    tip_speed_mps: float = Field(102, ge=1, le=1000)
+    """Speed of a blade's tip."""
+    body_area_m2: float = Field(0.038, ge=0, le=1000)
+    """Frontal area of the fuselage."""
+    body_drag: float = Field(0.9, ge=0, le=100)
+    """Drag coefficient of the fuselage."""
+    disc_area_m2: float = Field(0.06, ge=1e-6, le=1000)
+    """Area swept by one rotor."""
+    blade_drag: float = Field(0.002, ge=0, le=100)
+    """Profile drag coefficient of the blades."""
+    solidity: float = Field(0.05, ge=0, le=1)
+    """Share of the disc that the blades cover."""
+    air_density: float = Field(1.225, ge=0.001, le=100)
+    """Density of the air at ground level, in kg/m3."""
+
+    def _terms(self, mission: hb.Mission) -> tuple[float, float, float]:
+        """Air density at altitude, blade power in a hover, and induced velocity in a hover."""
+        density = self.air_density * (1 - 2.2558e-5 * mission.drones.altitude_m) ** 4.2577
+        air_kg_per_m = self.rotors * density * self.disc_area_m2
+        blade_w = self.blade_drag / 8 * self.solidity * air_kg_per_m * self.tip_speed_mps**3
+        return density, blade_w, math.sqrt(self.weight_n / (2 * air_kg_per_m))
+
+    def level_power_w(self, mission: hb.Mission, airspeed_mps: hb.Array) -> hb.Array:
+        density, blade_w, inflow_mps = self._terms(mission)
+        return (
+            blade_w * (1 + 3 * airspeed_mps**2 / self.tip_speed_mps**2)
+            + 0.5 * self.body_drag * self.body_area_m2 * density * airspeed_mps**3
+            + self.weight_n * inflow_mps * induced_share(airspeed_mps, inflow_mps)
+        )
+
+    def climb_power_w(self, mission: hb.Mission) -> float:
+        _, blade_w, inflow_mps = self._terms(mission)
+        climb_mps = mission.drones.climb_mps
+        return self.weight_n / 2 * (climb_mps + math.hypot(climb_mps, 2 * inflow_mps)) + blade_w

@@ -1,0 +1,109 @@
+"""MAPPO's actor, critic and running normaliser."""
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+import hoverbench as hb
+from hoverbench_plugins.learning.features import FEATURES
+
+if TYPE_CHECKING:
+    from hoverbench_plugins.controllers.mappo import Mappo
+
+
+class Normaliser(nn.Module):
+    """The mean and variance of everything seen so far, merged batch by batch."""
+
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+
+    def observe(self, values: Tensor) -> None:
+        rows = values.reshape(-1, len(self.mean))
+        self.count += len(rows)
+        share, mean = len(rows) / float(self.count), rows.mean(0)
+        variance, shift = (rows - mean).square().mean(0), mean - self.mean
+        self.variance = (1 - share) * self.variance + share * variance + share * (1 - share) * shift**2
+        self.mean = self.mean + share * shift
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.variance + 1e-6).sqrt()
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.deviation
+
+    def restore(self, normalised: Tensor) -> Tensor:
+        return normalised * self.deviation + self.mean
+
+
+def perceptron(settings: "Mappo", inputs: int, outputs: int, gain: float, rng: torch.Generator) -> nn.Sequential:
+    def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+        with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
+            layer = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(layer.weight, gain, rng)  # type: ignore[arg-type]
+        nn.init.zeros_(layer.bias)
+        return layer
+
+    layers: list[nn.Module] = []
+    for size in [inputs] + [settings.width] * (settings.depth - 1):
+        layers += [nn.LayerNorm(size)] * settings.layer_norm
+        layers += [linear(size, settings.width, math.sqrt(2)), nn.ReLU(inplace=True)]
+    layers += [nn.LayerNorm(settings.width)] * settings.layer_norm
+    return nn.Sequential(*layers, linear(settings.width, outputs, gain))
+
+
+class Actor(nn.Module):
+    """A Gaussian over each drone's action, from that drone's features alone."""
+
+    def __init__(self, settings: "Mappo", mission: hb.Mission, rng: torch.Generator) -> None:
+        super().__init__()
+        features = FEATURES[settings.features]
+        size, copies = features.size(mission), 1 if settings.share else mission.drones.count
+        self.vectors = features.vectors
+        self.normaliser = Normaliser(size)
+        self.nets = nn.ModuleList(perceptron(settings, size, 2 + self.vectors, 0.01, rng) for _ in range(copies))
+        self.log_std = nn.Parameter(torch.full((copies, 2), settings.log_std))
+
+    def prepare(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The normalised features, and the raw vectors among them as (..., vectors, 2)."""
+        vectors = features[..., : 2 * self.vectors].reshape(*features.shape[:-1], self.vectors, 2)
+        return self.normaliser(features).clamp(-10, 10), vectors
+
+    def forward(self, inputs: Tensor, vectors: Tensor) -> Tensor:
+        """The mean action, (..., U, 2): a free part, plus a learned blend of the vectors."""
+        if len(self.nets) == 1:
+            outputs: Tensor = self.nets[0](inputs)
+        else:
+            outputs = torch.stack([net(inputs[..., u, :]) for u, net in enumerate(self.nets)], dim=-2)
+        if not self.vectors:
+            return outputs
+        return outputs[..., :2] + (outputs[..., 2:, None] * vectors).sum(-2)
+
+    def log_density(self, mean: Tensor, actions: Tensor) -> Tensor:
+        """Less a constant, which cancels in PPO's ratio."""
+        return -(0.5 * ((actions - mean) * (-self.log_std).exp()).square() + self.log_std).sum(-1)
+
+
+class Critic(nn.Module):
+    """The team's normalised value, from all drones' normalised features."""
+
+    def __init__(self, settings: "Mappo", mission: hb.Mission, rng: torch.Generator) -> None:
+        super().__init__()
+        self.joined = settings.critic == "joined"
+        size = FEATURES[settings.features].size(mission)
+        self.net = perceptron(settings, size * mission.drones.count if self.joined else size, 1, 1.0, rng)
+        self.normaliser = Normaliser(1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """(..., U, features) to (..., 1)."""
+        value: Tensor = self.net(inputs.flatten(-2)) if self.joined else self.net(inputs).mean(-2)
+        return value
