@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from hoverbench.simulation.seeding import Episodes as Episodes
     from hoverbench.simulation.simulator import Simulator as Simulator
     from hoverbench.simulation.training_ground import TrainingGround as TrainingGround
+    from hoverbench.simulation.what_if import Forecast as Forecast
     from hoverbench.simulation.what_if import WhatIf as WhatIf
     from hoverbench.simulation.world import load_world as load_world
     from hoverbench.workflows.check import assert_contract as assert_contract
@@ -65,7 +66,7 @@ _MODULES = {
     "simulation.seeding": "Episodes",
     "simulation.simulator": "Simulator",
     "simulation.training_ground": "TrainingGround",
-    "simulation.what_if": "WhatIf",
+    "simulation.what_if": "Forecast WhatIf",
     "simulation.world": "load_world",
     "workflows.check": "assert_contract",
     "workflows.leaderboard": "leaderboard",

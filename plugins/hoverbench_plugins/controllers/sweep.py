@@ -1,5 +1,5 @@
 import hoverbench as hb
-from hoverbench_plugins.controllers.formation import hold_line
+from hoverbench_plugins.planning.formation import hold_line
 
 
 class Sweep(hb.Controller):

@@ -31,15 +31,8 @@ def policy(settings: "Mappo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act
     with torch_tools.one_thread():
         actor = Actor(settings, mission, torch.Generator())
     torch_tools.load_module(actor, "actor", weights)
-    # Matrix products round differently at each batch size. From float64, that does not reach float32.
     actor.double()
-
-    def act(obs: hb.Observation) -> hb.Array:
-        features = torch.from_numpy(FEATURES[settings.features].encode(mission, obs)).double()
-        with torch.no_grad(), torch_tools.one_thread():
-            return hb.moves_from_actions(mission, actor(*actor.prepare(features)).float().numpy())
-
-    return act
+    return torch_tools.as_act(mission, FEATURES[settings.features], lambda rows: actor(*actor.prepare(rows)))
 
 
 class MappoTrainer(hb.Trainer):

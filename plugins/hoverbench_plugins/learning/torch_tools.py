@@ -1,12 +1,13 @@
 """Torch plumbing for both learners: one thread, the choice of device, and state as plain arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
 from torch import nn
 
 import hoverbench as hb
+from hoverbench_plugins.learning.features import Features
 
 # Below this many multiply-adds in a minibatch's forward pass, a CPU core takes about a millisecond,
 # which is what launching the kernels of one gradient step costs on a GPU.
@@ -29,6 +30,17 @@ def pick_device(choice: str, rows: int, width: int, depth: int) -> torch.device:
         large = rows * width * width * (depth - 1) >= _GPU_WORTH
         choice = "cuda" if large and torch.cuda.is_available() else "cpu"
     return torch.device(choice)
+
+
+def as_act(mission: hb.Mission, features: Features, actor: Callable[[torch.Tensor], torch.Tensor]) -> hb.Act:
+    """`actor` works in float64: products round differently at each batch size, but not as far up as float32."""
+
+    def act(obs: hb.Observation) -> hb.Array:
+        with torch.no_grad(), one_thread():
+            actions = actor(torch.from_numpy(features.encode(mission, obs)).double())
+            return hb.moves_from_actions(mission, actions.float().numpy())
+
+    return act
 
 
 def module_arrays(module: nn.Module, prefix: str) -> hb.Arrays:

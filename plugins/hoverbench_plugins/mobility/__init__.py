@@ -2,8 +2,11 @@
 
 import hoverbench as hb
 from hoverbench_plugins.mobility.blanket_search import BlanketSearch
+from hoverbench_plugins.mobility.gauss_markov import GaussMarkov
+from hoverbench_plugins.mobility.groups import Groups
+from hoverbench_plugins.mobility.random_waypoint import RandomWaypoint
 
 
 @hb.hookimpl
 def hoverbench_mobility_models() -> list[type[hb.Mobility]]:
-    return [BlanketSearch]
+    return [BlanketSearch, GaussMarkov, Groups, RandomWaypoint]

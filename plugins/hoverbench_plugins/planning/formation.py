@@ -7,12 +7,13 @@ import numpy as np
 import hoverbench as hb
 
 
-def match(drone_xy_m: hb.Array, place_xy_m: hb.Array) -> hb.Array:
-    """The index of each drone's place, by least total squared distance. (B, U, 2) twice, to (B, U)."""
+def match(drone_xy_m: hb.Array, place_xy_m: hb.Array, groups: hb.Array) -> hb.Array:
+    """The places (B, U, 2), reordered for least total squared distance within each of `groups` (B, U)."""
     from scipy.optimize import linear_sum_assignment
 
-    pairs = zip(drone_xy_m, place_xy_m, strict=True)
-    return np.array([linear_sum_assignment(((d[:, None] - p) ** 2).sum(2))[1] for d, p in pairs])
+    costs = ((drone_xy_m[:, :, None] - place_xy_m[:, None]) ** 2).sum(3)
+    costs[groups[:, :, None] != groups[:, None]] = np.inf
+    return np.array([places[linear_sum_assignment(cost)[1]] for places, cost in zip(place_xy_m, costs, strict=True)])
 
 
 def hold_line(mission: hb.Mission, line_y_m: Callable[[int], float]) -> hb.Act:

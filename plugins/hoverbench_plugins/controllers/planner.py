@@ -1,0 +1,37 @@
+import math
+
+from pydantic import Field
+
+import hoverbench as hb
+from hoverbench_plugins.planning.motion import MotionEstimate
+from hoverbench_plugins.planning.plan import Plan
+
+
+class Planner(hb.Controller):
+    """Predict the users' next positions, and search the simulator's what-if for most served less energy."""
+
+    name = "planner"
+    sees = "global"
+
+    rounds: int | None = Field(None, ge=1, le=1000)
+    """Rounds of search for the goal, and again for the move. By default 6, and fewer for a large fleet."""
+
+    def plan(self, mission: hb.Mission, rngs: hb.Rngs) -> Plan:
+        # A round costs drones x drones x users.
+        affordable = round(6 * math.sqrt(20_000 / (mission.drones.count**2 * mission.users.count)))
+        return Plan(mission, rngs, self.rounds or min(6, max(1, affordable)))
+
+    def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Act:
+        plan, motion = self.plan(mission, rngs), MotionEstimate(len(rngs), mission.users.count)
+        return lambda obs: plan.moves(obs, motion.predict(obs), obs.user_active)
+
+
+class Oracle(Planner):
+    """The planner, told the users' next positions. A reference, not a bound."""
+
+    name = "oracle"
+    sees = "oracle"
+
+    def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Act:
+        plan = self.plan(mission, rngs)
+        return lambda obs: plan.moves(obs, obs.future_xy_m[:, 0], obs.future_active[:, 0])

@@ -1,0 +1,119 @@
+"""Independent PPO: Stable-Baselines3 treats each drone as one more environment of a shared policy."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.vec_env import VecNormalize
+
+import hoverbench as hb
+from hoverbench_plugins.learning import torch_tools
+from hoverbench_plugins.learning.features import FEATURES
+from hoverbench_plugins.learning.sb3_worlds import Worlds
+
+if TYPE_CHECKING:
+    from hoverbench_plugins.controllers.ippo import Ippo
+
+_CLIP, _EPSILON = 10.0, 1e-8
+_MOMENTS = ("mean", "var", "count")
+
+
+def network(settings: "Ippo") -> dict[str, Any]:
+    layers = [settings.width] * settings.depth
+    return {"net_arch": layers, "activation_fn": torch.nn.ReLU, "log_std_init": settings.log_std}
+
+
+def policy(settings: "Ippo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
+    features = FEATURES[settings.features]
+    spaces = Box(-np.inf, np.inf, (features.size(mission),)), Box(-1, 1, (2,))
+    with torch.random.fork_rng(devices=[]):
+        net = ActorCriticPolicy(*spaces, lambda _: 0.0, ortho_init=False, **network(settings))
+    torch_tools.load_module(net, "policy", weights)
+    actor = torch.nn.Sequential(net.mlp_extractor.policy_net, net.action_net).double()
+    mean, deviation = torch.tensor(weights["obs_rms.mean"]), torch.tensor(weights["obs_rms.var"] + _EPSILON).sqrt()
+    return torch_tools.as_act(mission, features, lambda rows: actor(((rows - mean) / deviation).clamp(-_CLIP, _CLIP)))
+
+
+class IppoTrainer(hb.Trainer):
+    def __init__(self, settings: "Ippo", ground: hb.TrainingGround) -> None:
+        self.settings, mission = settings, ground.mission
+        self.steps_per_update = settings.episodes * mission.steps
+        envs = [ground.parallel_env("local", FEATURES[settings.features].encode) for _ in range(settings.episodes)]
+        self.worlds = Worlds(envs, [ground.seed * 2**16 + world for world in range(len(envs))])
+        self.env = VecNormalize(self.worlds, clip_obs=_CLIP, gamma=settings.gamma, epsilon=_EPSILON)
+        rows = min(settings.minibatch, self.steps_per_update) * mission.drones.count
+        self.rng_state = torch.Generator().manual_seed(ground.seed).get_state()
+        with self._own_randomness():
+            self.model = PPO(
+                "MlpPolicy",
+                self.env,
+                n_steps=mission.steps,
+                batch_size=rows,
+                n_epochs=settings.epochs,
+                gamma=settings.gamma,
+                gae_lambda=settings.gae_lambda,
+                clip_range=settings.clip,
+                ent_coef=settings.entropy,
+                policy_kwargs=network(settings) | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+                device=torch_tools.pick_device(settings.device, rows, settings.width, settings.depth),
+            )
+        self.model.set_logger(Logger(None, []))  # the default one leaves folders in the temp directory
+
+    @contextmanager
+    def _own_randomness(self) -> Iterator[None]:
+        """SB3 draws from the global generators. Lend it ours, and give the caller's back."""
+        numpy_state = np.random.get_state()  # noqa: NPY002
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch_tools.one_thread():
+            torch.set_rng_state(self.rng_state)
+            seed = int(torch.randint(2**31, ()))
+            np.random.seed(seed)  # noqa: NPY002
+            torch.cuda.manual_seed_all(seed)
+            try:
+                yield
+            finally:
+                self.rng_state = torch.get_rng_state()
+                np.random.set_state(numpy_state)  # noqa: NPY002
+
+    def update(self, index: int, progress: float) -> dict[str, float]:
+        model, rate = self.model, self.settings.learning_rate * (1 - progress * self.settings.anneal)
+        model.lr_schedule = lambda _: rate
+        if model._last_obs is None:
+            # After a resume, the normaliser has already counted these first observations.
+            self.worlds.first_episode, self.env.training = index, index == 0
+            model._last_obs, model._last_episode_starts = self.env.reset(), np.ones(self.env.num_envs, bool)  # type: ignore[assignment]
+            self.env.training = True
+        with self._own_randomness():
+            try:
+                model.learn(model.n_steps * self.env.num_envs, reset_num_timesteps=False)
+            except ValueError as error:
+                if "to satisfy the constraint" not in str(error):
+                    raise
+                return {"value_loss": math.nan}  # torch refused a diverged distribution
+        logged = model.logger.name_to_value
+        return {"value_loss": logged["train/value_loss"], "action_deviation": logged["train/std"]}
+
+    def _moments(self, normaliser: str) -> hb.Arrays:
+        return {f"{normaliser}.{key}": np.array(getattr(getattr(self.env, normaliser), key)) for key in _MOMENTS}
+
+    def weights(self) -> hb.Arrays:
+        return torch_tools.module_arrays(self.model.policy, "policy") | self._moments("obs_rms")
+
+    def state(self) -> hb.Arrays:
+        optimiser = torch_tools.optimiser_arrays(self.model.policy.optimizer)
+        return self.weights() | self._moments("ret_rms") | optimiser | {"rng": self.rng_state.numpy()}
+
+    def restore(self, state: hb.Arrays) -> None:
+        torch_tools.load_module(self.model.policy, "policy", state)
+        torch_tools.load_optimiser(self.model.policy.optimizer, state)
+        self.rng_state = torch.tensor(state["rng"])
+        for normaliser in ("obs_rms", "ret_rms"):
+            running = getattr(self.env, normaliser)
+            running.mean, running.var = state[f"{normaliser}.mean"], state[f"{normaliser}.var"]
+            running.count = float(state[f"{normaliser}.count"])

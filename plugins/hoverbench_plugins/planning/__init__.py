@@ -1,0 +1,1 @@
+"""What the classical controllers are made of."""

@@ -1,0 +1,77 @@
+"""The users that a placement can be expected to serve, given that predictions are imperfect."""
+
+import math
+
+import numpy as np
+
+import hoverbench as hb
+
+_SHARPEST = 6
+
+
+class SoftCount:
+    """A user counts s^a / (1 + s^a), where s is its SINR over the threshold and a = 2^sharpness.
+
+    Each episode uses the sharpness that has best foretold its service so far: sharp when users
+    and channel are predictable, soft under shadowing.
+    """
+
+    def __init__(self, mission: hb.Mission, episodes: int) -> None:
+        self._threshold = np.float32(10 ** (mission.radio.sinr_threshold_db / 10))
+        self._fleet = mission.drones
+        self._errors = np.tile(1e-3 * abs(np.arange(_SHARPEST + 1) - 2.0), (episodes, 1))
+        self._promised: tuple[hb.Array, hb.Array, hb.Array] | None = None
+
+    def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = _SHARPEST) -> hb.Array:
+        sharpness, fleet = np.minimum(self._errors.argmin(1), sharpest), self._fleet
+        return _count(forecast.sinr, forecast.link, active, sharpness, self._threshold, fleet.count, fleet.capacity)
+
+    def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
+        """Remember the forecast for the one placement that is flown."""
+        self._promised = forecast.sinr[:, 0], forecast.link[:, 0], active
+
+    def calibrate(self, obs: hb.Observation) -> None:
+        if self._promised is None:
+            return
+        sinr, link, active = self._promised
+        # At a full drone, being unserved says nothing about the signal.
+        telling = active & obs.user_active & np.take_along_axis(~obs.served_mask[..., -1], link, 1)
+        for sharpness in range(_SHARPEST + 1):
+            chance = np.empty(sinr.size, np.float32)
+            _chances(sinr.ravel(), self._threshold, sharpness, chance)
+            self._errors[:, sharpness] += ((chance.reshape(sinr.shape) - (obs.server >= 0)) ** 2 * telling).sum(1)
+
+
+@hb.kernel
+def _chances(sinr: hb.Array, threshold: np.float32, sharpness: int, chance: hb.Array) -> None:
+    for n in range(len(sinr)):
+        chance[n] = sinr[n] / threshold
+    for _ in range(sharpness):
+        for n in range(len(sinr)):
+            bounded = min(max(chance[n], np.float32(1e-9)), np.float32(1e9))
+            chance[n] = bounded * bounded
+    for n in range(len(sinr)):
+        chance[n] /= np.float32(1) + chance[n]
+
+
+@hb.kernel
+def _count(
+    sinr: hb.Array, link: hb.Array, active: hb.Array, sharpness: hb.Array, threshold: np.float32, drones: int, capacity: int
+) -> hb.Array:
+    episodes, candidates, users = sinr.shape
+    counts, chance, load = np.zeros((episodes, candidates)), np.empty(users, np.float32), np.empty(drones)
+    for b in range(episodes):
+        # A drone's load is uncertain too, so the cap at its capacity is rounded off.
+        rounding = SOFT * math.sqrt(capacity / 2.0 ** sharpness[b])
+        for c in range(candidates):
+            _chances(sinr[b, c], threshold, sharpness[b], chance)
+            load[:] = 0
+            for n in range(users):
+                load[np.uint32(link[b, c, n])] += chance[n] * active[b, n]
+            for u in range(drones):
+                excess = (load[u] - capacity) / rounding
+                counts[b, c] += min(load[u], capacity) - rounding * math.log1p(math.exp(-abs(excess)))
+    return counts
+
+import os
+SOFT=float(os.environ.get("SOFT",0.3))
