@@ -11,7 +11,6 @@ from hoverbench import limits as limits
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-
     from hoverbench.components.hooks import hookimpl as hookimpl
     from hoverbench.components.kinds import Channel as Channel
     from hoverbench.components.kinds import Controller as Controller

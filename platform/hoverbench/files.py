@@ -53,6 +53,12 @@ def map_paths(value: Any, change: Callable[[Path], Any]) -> Any:
     return change(value) if isinstance(value, Path) else value
 
 
+def paths_in(value: Any) -> set[Path]:
+    found: set[Path] = set()
+    map_paths(value, found.add)
+    return found
+
+
 def file_digest(path: Path) -> str:
     if path.is_dir():
         return digest(sorted(inner for inner in path.rglob("*") if inner.is_file()))

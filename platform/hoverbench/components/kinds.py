@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Component(Parameters):
     name: ClassVar[str]
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when a model's results change, to start new leaderboards
+    example: ClassVar[dict[str, Any]] = {}  # parameters with which `hoverbench check` tries it
 
     def check(self, mission: Mission) -> None:
         """Raise `hb.InputError` to refuse a mission, before anything runs."""

@@ -55,4 +55,6 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     while frame and frame.f_code.co_filename not in _read_by:
         frame = frame.f_back
     if frame:
-        (_written if arguments[2] & (os.O_WRONLY | os.O_RDWR) else _read_by[frame.f_code.co_filename]).add(name)
+        (_written if arguments[2] & (os.O_WRONLY | os.O_RDWR) else _read_by[frame.f_code.co_filename]).add(
+            name
+        )

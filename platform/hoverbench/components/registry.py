@@ -41,7 +41,8 @@ class Registry:
         for file in self.plugin_files:
             if not file.is_file():
                 raise InputError(f"--plugin {file}: there is no such file")
-            self._load(str(file), partial(self._import, file))
+            if not self.defined_in(file):  # unless it is installed too
+                self._load(str(file), partial(self._import, file))
         for origin, cause in () if quiet else self.failures.items():
             print(f"warning: skipped the plugin {origin}: {cause}", file=sys.stderr)
 
@@ -67,8 +68,23 @@ class Registry:
                 )
             self.origins[component] = origin
 
+    def defined_in(self, file: Path) -> list[type[Component]]:
+        """The components that this file registers, or that it defines for an installed package."""
+        return [
+            component
+            for component, origin in self.origins.items()
+            if origin == str(file)
+            or (
+                Path(origin) not in self.plugin_files
+                and sys.modules[component.__module__].__file__ == str(file)
+            )
+        ]
+
     def code(self, component: type[Component]) -> Code:
         return self._code[self.origins[component]]
+
+    def loose_code(self) -> list[Code]:
+        return [self._code[str(file)] for file in self.plugin_files if str(file) in self._code]
 
     def of_kind(self, kind: str) -> dict[str, type[Component]]:
         return {name: found for (its, name), found in sorted(self._by_name.items()) if its == kind}

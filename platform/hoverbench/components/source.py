@@ -16,6 +16,7 @@ from hoverbench.components import reads
 from hoverbench.files import digest
 
 _CORE = Path(__file__).parent.parent
+BUILT_IN = "hoverbench_plugins"
 _loose_folders: list[str] = []
 
 
@@ -60,7 +61,8 @@ def _is_loose_helper(name: str, file: str | None) -> bool:
 def package_code(top: str) -> Code:
     """Cached, because a process keeps running the code that it first imported."""
     code = _find_code(_files_of(top))
-    reads.watch(code.files)
+    if top != BUILT_IN:  # which declares all that it reads
+        reads.watch(code.files)
     return code
 
 

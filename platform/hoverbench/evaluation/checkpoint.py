@@ -39,7 +39,9 @@ class Checkpoint:
             for group in _GROUPS
             for name, array in getattr(self, group).items()
         }
-        header = json.dumps({key: value for key, value in vars(self).items() if key not in _GROUPS}, default=str)
+        header = json.dumps(
+            {key: value for key, value in vars(self).items() if key not in _GROUPS}, default=str
+        )
         metadata = {"format": str(FORMAT), "header": header, "sha256": _checksum(header, arrays)}
         return safetensors.numpy.save(arrays, metadata)
 

@@ -51,8 +51,8 @@ class Tally:
     def add(self, outcome: Outcome) -> None:
         simulator, fleet = self._simulator, self._simulator.mission.drones
         service, active = simulator.service, simulator.active.sum(1)
-        bits_per_hz = np.log2(1 + simulator.airwaves.quality(service)[1])
-        shared = _follow_users(self._users, simulator.active, service.server, service.load, bits_per_hz)
+        sinr = simulator.airwaves.quality(service)[1]
+        shared = _follow_users(self._users, simulator.active, service.server, service.load, np.log2(1 + sinr))
         self._steps.append(
             {
                 "served": outcome.served,
@@ -64,6 +64,7 @@ class Tally:
                 "bound": np.minimum(active, fleet.count * fleet.capacity),
                 "flown_m": outcome.flown_m.sum(1),
                 "mbps": shared * simulator.mission.radio.bandwidth_mhz,
+                **simulator.airwaves.shortfall(service, simulator.active, sinr),
             }
         )
 
@@ -72,7 +73,7 @@ class Tally:
         return np.stack([step[key] for step in self._steps], axis=1, dtype=np.float64)
 
     def scores(self) -> dict[str, Array]:
-        """Every metric, and the hard bound on users served. Each (B,)."""
+        """Every metric, the hard bound on users served, and the unserved by cause. Each (B,)."""
         mission = self._simulator.mission
         total = {key: self.by_step(key).sum(1) for key in self._steps[0]}
         active_steps, served_steps, _, longest = self._users.astype(np.int64)
@@ -89,7 +90,7 @@ class Tally:
             "distance_km": total["flown_m"] / 1000,
             "user_min_per_kj": ratio(served * mission.step_s / 60, total["energy_kj"], 0.0),
             "score": ratio(served, total["bound"], 1.0),
-            "bound": total["bound"] / mission.steps,
+            **{key: total[key] / mission.steps for key in total if key.startswith(("bound", "lost_to_"))},
         }
 
 

@@ -1,6 +1,7 @@
 """The loop around every learner: update, validate, keep the best, save, resume."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hoverbench.components.learner import Arrays, Learner
-from hoverbench.errors import ContractError
+from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
 from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench.simulation.seeding import Episodes
@@ -38,7 +39,11 @@ def train(
         figures = {key: float(value) for key, value in trainer.update(index, index / updates).items()}
         weights = _copied(trainer.weights())
         if not all(np.isfinite(value).all() for value in [*figures.values(), *weights.values()]):
-            kept = f"the checkpoint from step {run.train_steps:,} is kept" if run.updates else "it has no checkpoint"
+            kept = (
+                f"the checkpoint from step {run.train_steps:,} is kept"
+                if run.updates
+                else "it has no checkpoint"
+            )
             raise ContractError(f"training produced NaN or infinity in update {index + 1}; {kept}")
         if index + 1 not in stops:
             continue
@@ -52,7 +57,11 @@ def train(
         started = time.perf_counter()
         run.curve.append(figures | means | {"step": run.train_steps, "train_s": run.train_s})
         if path:
-            run.save(path)
+            try:
+                run.save(path)
+            except InputError as error:  # a full disk must not end the training
+                print(f"warning: {error}; this training cannot be resumed", file=sys.stderr)
+                path = None
         if report:
             report(run.updates / updates, run.curve[-1])
     return run

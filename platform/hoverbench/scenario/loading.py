@@ -31,7 +31,9 @@ def locate(reference: str | Path, folder: Path = Path(), bundled: Path = BUNDLED
     raise InputError(f"'{reference}' is neither a bundled name nor a file; {hint}")
 
 
-def load_draft(reference: str | Path, settings: Mapping[str, Any] | None = None, folder: Path = Path()) -> Draft:
+def load_draft(
+    reference: str | Path, settings: Mapping[str, Any] | None = None, folder: Path = Path()
+) -> Draft:
     """`settings` maps dotted keys to values. Relative paths among the arguments start at `folder`."""
     draft = _follow(locate(reference, folder), [])
     for key, value in (settings or {}).items():

@@ -167,7 +167,11 @@ class Scenario(Parameters):
             ("drones.count x drones.capacity", drones.count * drones.capacity, limits.LINKS),
             ("users.count x steps", users.count * self.steps, limits.TRACK_POINTS),
             ("drones.count x steps", drones.count * self.steps, limits.TRACK_POINTS),
-            ("drones.count x users.count x steps", drones.count * users.count * self.steps, limits.LINK_STEPS),
+            (
+                "drones.count x users.count x steps",
+                drones.count * users.count * self.steps,
+                limits.LINK_STEPS,
+            ),
         ]:
             if size > limit:
                 raise BadKeyError(what.split()[0], f"{what} is {size:,}, above the limit of {limit:,}")
@@ -184,6 +188,7 @@ class Scenario(Parameters):
         for failure in drones.failures.scheduled if drones.failures else ():
             if failure.drone >= drones.count:
                 raise BadKeyError(
-                    "drones.failures.scheduled", f"names drone {failure.drone}; the last is {drones.count - 1}"
+                    "drones.failures.scheduled",
+                    f"names drone {failure.drone}; the last is {drones.count - 1}",
                 )
         return self

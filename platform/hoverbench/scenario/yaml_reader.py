@@ -46,6 +46,16 @@ def parse_yaml(content: bytes | str, source: str) -> tuple[Any, dict[KeyPath, in
         raise InputError(f"{source}: not plain UTF-8 text ({error.reason}); save it as UTF-8") from None
 
 
+class _Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers  # quotes what the loader would not read as text
+
+
+def dump_yaml(values: Any) -> str:
+    return yaml.dump(
+        values, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+    )
+
+
 def _enforce_limits(content: bytes | str, source: str) -> None:
     """Works on the flat stream of events, before anything recursive or expanded is built."""
     anchored: dict[str | None, tuple[int, int]] = {}  # values and levels that an alias brings

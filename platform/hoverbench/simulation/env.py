@@ -62,12 +62,16 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> Box:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
         """`options={"episode": k}` jumps to episode k of the run."""
         if seed is not None:
             self._run, self._next_episode = int(seed), 0
         episode = (options or {}).get("episode", self._next_episode)
-        self._simulator = Simulator(self._world, Episodes(self._split, range(episode, episode + 1), self._run))
+        self._simulator = Simulator(
+            self._world, Episodes(self._split, range(episode, episode + 1), self._run)
+        )
         self._next_episode, self.agents = episode + 1, list(self.possible_agents)
         return self._observe(), {agent: {} for agent in self.agents}
 
@@ -75,7 +79,9 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         agents = self.agents
         if not agents:
             raise ContractError("no mission is running; call reset()")
-        outcome = self._simulator.step(moves_from_actions(self.mission, np.array([[actions[a] for a in agents]])))
+        outcome = self._simulator.step(
+            moves_from_actions(self.mission, np.array([[actions[a] for a in agents]]))
+        )
         done = self._simulator.done
         info = {"served": outcome.served.item(), "energy_kj": outcome.energy_kj.item()}
         if done:

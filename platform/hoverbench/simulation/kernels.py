@@ -113,7 +113,9 @@ def admit(
 
 
 @kernel
-def link_quality(gain: Array, on_air: Array, server: Array, frequencies: int, noise: float) -> tuple[Array, Array]:
+def link_quality(
+    gain: Array, on_air: Array, server: Array, frequencies: int, noise: float
+) -> tuple[Array, Array]:
     """For each user, its server or else its best drone, and that link's SINR as a ratio. Both (B, N)."""
     episodes, drones, users = gain.shape
     best, sinrs = np.zeros((episodes, users), np.int32), np.zeros((episodes, users), np.float32)
@@ -133,7 +135,9 @@ def link_quality(gain: Array, on_air: Array, server: Array, frequencies: int, no
 
 
 @kernel
-def list_served(server: Array, active: Array, user_xy_m: Array, drones: int, capacity: int) -> tuple[Array, ...]:
+def list_served(
+    server: Array, active: Array, user_xy_m: Array, drones: int, capacity: int
+) -> tuple[Array, ...]:
     """Each drone's users in index order (B, U, K, 2), their mask (B, U, K), and the coverage (B,)."""
     episodes, users = server.shape
     xy_m = np.zeros((episodes, drones, capacity, 2), np.float32)

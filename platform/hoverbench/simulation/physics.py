@@ -35,19 +35,38 @@ class Airwaves:
         radio = mission.radio
         noise_dbm = -174 + 10 * np.log10(radio.bandwidth_mhz * 1e6) + radio.noise_figure_db
         self._noise = float(10 ** ((noise_dbm - radio.tx_power_dbm) / 10))
-        self._rules = (radio.frequencies, self._noise, 10 ** (radio.sinr_threshold_db / 10), mission.drones.capacity)
+        self._rules = (
+            radio.frequencies,
+            self._noise,
+            10 ** (radio.sinr_threshold_db / 10),
+            mission.drones.capacity,
+        )
         self._mission, self._gain = mission, gain
 
     def associate(self, drone_xy_m: Array, user_xy_m: Array, active: Array, on_air: Array) -> Service:
         channel = self._mission.channel
         squares = kernels.ground_m2(drone_xy_m, user_xy_m)
         links = Links(drone_xy_m, user_xy_m, squares, self._mission.height_gap_m)
-        gain = checked(self._gain(links), squares.shape, np.float32, channel, "losses (episodes, drones, users)")
+        gain = checked(
+            self._gain(links), squares.shape, np.float32, channel, "losses (episodes, drones, users)"
+        )
         try:
             server, load = kernels.admit(gain, squares, active, on_air, *self._rules)
         except FloatingPointError:
             raise ContractError(f"channel '{channel.name}' gave a NaN, infinite or negative power") from None
         return Service(server, load, gain, on_air)
+
+    def shortfall(self, service: Service, active: Array, sinr: Array) -> dict[str, Array]:
+        """Unserved users by cause, each (B,). `sinr` is from `quality`."""
+        missed, threshold = active & (service.server < 0), self._rules[2]
+        strongest = service.gain.max(1, initial=0, where=service.on_air[..., None])
+        beyond_range, refused = strongest <= threshold * self._noise, sinr > threshold
+        causes = {
+            "capacity": refused,
+            "interference": ~refused & ~beyond_range,
+            "range": ~refused & beyond_range,
+        }
+        return {f"lost_to_{name}": (missed & cause).sum(1) for name, cause in causes.items()}
 
     def quality(self, service: Service) -> tuple[Array, Array]:
         frequencies = self._mission.radio.frequencies
@@ -72,7 +91,9 @@ class Flight:
 
     def _valid(self, power_w: Any) -> Any:
         if not (power_w.min() >= 0 and power_w.max() < np.inf):
-            raise ContractError(f"energy '{self._mission.energy.name}' gave a NaN, infinite or negative power")
+            raise ContractError(
+                f"energy '{self._mission.energy.name}' gave a NaN, infinite or negative power"
+            )
         return power_w
 
     def cost(self, from_xy_m: Array, to_xy_m: Array) -> tuple[Array, Array]:

@@ -33,7 +33,9 @@ class Simulator:
         self.mission, self.step_count = mission, 0
         fleet, seed, shape = scenario.drones, scenario.evaluation.seed, (len(episodes), mission.drones.count)
         self._tracks_xy_m, self._tracks_active = _draw_users(world, episodes)
-        self._working = fleet.failures and draw_working(fleet.failures, mission, episodes.rngs(seed, "faults"))
+        self._working = fleet.failures and draw_working(
+            fleet.failures, mission, episodes.rngs(seed, "faults")
+        )
         self.airwaves = Airwaves(mission, world.channel.start(mission, episodes.rngs(seed, "channel")))
         self._flight, self._area_m = Flight(mission), np.array(mission.area_m)
         if fleet.start is None:
@@ -42,7 +44,11 @@ class Simulator:
         else:
             self.drone_xy_m = np.tile(fleet.start, (len(episodes), 1, 1))
         self._full_kj = fleet.battery_wh * 3.6
-        self._batteries = (self._full_kj, self._full_kj * fleet.reserve, whole_steps(fleet.swap_s, mission.step_s))
+        self._batteries = (
+            self._full_kj,
+            self._full_kj * fleet.reserve,
+            whole_steps(fleet.swap_s, mission.step_s),
+        )
         self._charge_kj = np.full(shape, self._full_kj)
         self._grounded, self._swap_wait = np.ones(shape, bool), np.zeros(shape, np.int64)
         self._update_on_air()
@@ -56,12 +62,19 @@ class Simulator:
     def battery(self) -> Array:
         return self._charge_kj / self._full_kj
 
+    def demand(self) -> Array:
+        """How many users are active in each step, (B, steps)."""
+        counts: Array = self._tracks_active[:, 1:].sum(2)
+        return counts
+
     def step(self, moves_m: Any) -> Outcome:
         if self.done:
             raise ContractError("the mission has ended; start a new one")
         before_m, max_move_m = self.drone_xy_m, self.mission.drones.max_move_m
         try:
-            self.drone_xy_m = kernels.fly(before_m, self._as_moves(moves_m), self.on_air, max_move_m, self._area_m)
+            self.drone_xy_m = kernels.fly(
+                before_m, self._as_moves(moves_m), self.on_air, max_move_m, self._area_m
+            )
         except FloatingPointError:
             raise ContractError(f"a move is NaN or infinite at step {self.step_count}") from None
         self.step_count += 1
@@ -75,10 +88,18 @@ class Simulator:
 
     def observe(self, level: Level) -> Observation:
         fleet, server = self.mission.drones, self.service.server
-        xy_m, mask, coverage = kernels.list_served(server, self.active, self.user_xy_m, fleet.count, fleet.capacity)
-        seen = Observation(self.step_count, self.drone_xy_m.copy(), xy_m, mask, self.battery, self.on_air.copy(), coverage)
+        xy_m, mask, coverage = kernels.list_served(
+            server, self.active, self.user_xy_m, fleet.count, fleet.capacity
+        )
+        seen = Observation(
+            self.step_count, self.drone_xy_m.copy(), xy_m, mask, self.battery, self.on_air.copy(), coverage
+        )
         if level != "local":
-            seen.user_xy_m, seen.user_active, seen.server = self.user_xy_m.copy(), self.active.copy(), server.copy()
+            seen.user_xy_m, seen.user_active, seen.server = (
+                self.user_xy_m.copy(),
+                self.active.copy(),
+                server.copy(),
+            )
         if level == "oracle":
             seen.future_xy_m, seen.future_active = (whole[:, self.step_count + 1 :] for whole in self._future)
         return seen
@@ -90,7 +111,9 @@ class Simulator:
 
     def _as_moves(self, moves_m: Any) -> Array:
         try:
-            moves = np.ascontiguousarray(np.asarray(moves_m).astype(np.float64, casting="same_kind", copy=False))
+            moves = np.ascontiguousarray(
+                np.asarray(moves_m).astype(np.float64, casting="same_kind", copy=False)
+            )
         except (TypeError, ValueError, RuntimeError):
             raise ContractError(f"moves must be an array of numbers, not {moves_m!r:.60}") from None
         if moves.shape != self.drone_xy_m.shape:

@@ -22,7 +22,9 @@ class TrainingGround:
         """These training episodes in one batch. Each training seed has episodes of its own."""
         return Simulator(self._world, Episodes("train", episodes, self._run))
 
-    def parallel_env(self, sees: Literal["local", "global"] = "local", encoder: Encoder | None = None) -> "DroneEnv":
+    def parallel_env(
+        self, sees: Literal["local", "global"] = "local", encoder: Encoder | None = None
+    ) -> "DroneEnv":
         """Give each environment its own seed at its first reset, derived from `self.seed`."""
         from hoverbench.simulation.env import DroneEnv
 

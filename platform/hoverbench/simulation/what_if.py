@@ -30,14 +30,20 @@ class WhatIf:
         self._airwaves = Airwaves(mission, partial(mission.channel.gain, mission))
 
     def serve(
-        self, drone_xy_m: Array, user_xy_m: Array, user_active: Array | None = None, on_air: Array | None = None
+        self,
+        drone_xy_m: Array,
+        user_xy_m: Array,
+        user_active: Array | None = None,
+        on_air: Array | None = None,
     ) -> Forecast:
         """Drones (B, C, U, 2) over users (B, N, 2), with optional masks (B, N) and (B, U)."""
         (episodes, candidates, drones, _), users = drone_xy_m.shape, user_xy_m.shape[1]
         placements = np.ascontiguousarray(drone_xy_m, np.float64).reshape(episodes * candidates, drones, 2)
         given = (
             np.broadcast_to(np.asarray(user_xy_m, np.float32), (episodes, users, 2)),
-            np.broadcast_to(np.asarray(True if user_active is None else user_active, bool), (episodes, users)),
+            np.broadcast_to(
+                np.asarray(True if user_active is None else user_active, bool), (episodes, users)
+            ),
             np.broadcast_to(np.asarray(True if on_air is None else on_air, bool), (episodes, drones)),
         )
         served = np.empty(len(placements), np.int64)
@@ -49,7 +55,9 @@ class WhatIf:
             service = self._airwaves.associate(placements[part], *rows)
             served[part], server[part] = service.load.sum(1), service.server
             link[part], sinr[part] = self._airwaves.quality(service)
-        return Forecast(*(a.reshape(episodes, candidates, *a.shape[1:]) for a in (served, server, link, sinr)))
+        return Forecast(
+            *(a.reshape(episodes, candidates, *a.shape[1:]) for a in (served, server, link, sinr))
+        )
 
     def energy_kj(self, from_xy_m: Array, to_xy_m: Array) -> Array:
         """Each drone's cost of flying between positions (..., U, 2) and hovering for a step, (..., U)."""

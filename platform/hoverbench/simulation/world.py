@@ -1,5 +1,6 @@
 """A scenario joined to its models, and the fingerprint that says which results may be compared."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from hoverbench.scenario.draft import Draft, Origin
 from hoverbench.scenario.loading import load_draft
 from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Scenario
+from hoverbench.scenario.yaml_reader import dump_yaml
 
 MODEL_VERSION = 1  # raise it when the simulator's rules or the seeding change
 PLACES = {"mobility": ("users", "mobility"), "channel": ("radio", "channel"), "energy": ("drones", "energy")}
@@ -56,6 +58,9 @@ class World:
             values[section][key] = {"name": model.name, **model.model_dump()}
         values["drones"].setdefault("start", "random")
         return dict(map_paths(values, lambda path: path))
+
+    def to_yaml(self) -> str:
+        return dump_yaml(json.loads(json.dumps(self.resolved(), default=str)))
 
     @cached_property
     def identity(self) -> dict[str, Any]:

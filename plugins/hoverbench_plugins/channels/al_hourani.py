@@ -42,4 +42,8 @@ class AlHourani(hb.Channel):
     def loss_db(self, mission: hb.Mission, links: hb.Links) -> hb.Array:
         _, _, clear_db, blocked_db = _ENVIRONMENTS[self.environment]
         elevation_deg = np.arctan2(links.height_gap_m, links.ground_m) * (180 / np.pi)
-        return free_space_db(mission, links) + blocked_db + (clear_db - blocked_db) * self.line_of_sight(elevation_deg)
+        return (
+            free_space_db(mission, links)
+            + blocked_db
+            + (clear_db - blocked_db) * self.line_of_sight(elevation_deg)
+        )

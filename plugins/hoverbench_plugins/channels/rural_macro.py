@@ -43,14 +43,20 @@ class RuralMacro(hb.Channel):
     def path_losses_db(self, mission: hb.Mission, links: hb.Links) -> tuple[hb.Array, hb.Array]:
         """With line of sight, and without."""
         lg, roofs_m, ghz = math.log10, self.building_height_m, mission.radio.carrier_ghz
-        drone_m, user_m, breakpoint_m = mission.drones.altitude_m, mission.users.height_m, _breakpoint_m(mission)
+        drone_m, user_m, breakpoint_m = (
+            mission.drones.altitude_m,
+            mission.users.height_m,
+            _breakpoint_m(mission),
+        )
         ground_m2 = np.maximum(links.ground_m2, 100)
         slant_m = np.sqrt(ground_m2 + links.height_gap_m**2)
         decades = np.log10(slant_m)
 
         def near_db(distance_m: Any, decades: Any) -> Any:
             fixed_db = 20 * lg(40 * math.pi * ghz / 3) - min(0.044 * roofs_m**1.72, 14.77)
-            return fixed_db + (20 + min(0.03 * roofs_m**1.72, 10)) * decades + 0.002 * lg(roofs_m) * distance_m
+            return (
+                fixed_db + (20 + min(0.03 * roofs_m**1.72, 10)) * decades + 0.002 * lg(roofs_m) * distance_m
+            )
 
         far_db = near_db(breakpoint_m, lg(breakpoint_m)) - 40 * lg(breakpoint_m) + 40 * decades
         clear_db = _pick(ground_m2 <= breakpoint_m**2, near_db(slant_m, decades), far_db)
@@ -79,9 +85,13 @@ class RuralMacro(hb.Channel):
             renewal = 1 - decay(shift_m, self.sight_correlation_m)
             luck[:] = _pick(draws < renewal, draws / np.maximum(renewal, 1e-9), luck)
             clear = luck < self.line_of_sight(links)
-            field = shadowing.advance(decay(shift_m, _pick(clear, _f32(37), _f32(120))) * (clear == was_clear))
+            field = shadowing.advance(
+                decay(shift_m, _pick(clear, _f32(37), _f32(120))) * (clear == was_clear)
+            )
             was_clear[:] = clear
-            deviation_db = _pick(clear, _pick(links.ground_m <= _breakpoint_m(mission), _f32(4), _f32(6)), _f32(8))
+            deviation_db = _pick(
+                clear, _pick(links.ground_m <= _breakpoint_m(mission), _f32(4), _f32(6)), _f32(8)
+            )
             return hb.gain_from_db(_pick(clear, *self.path_losses_db(mission, links)) + deviation_db * field)
 
         return gain

@@ -21,5 +21,7 @@ class TwoRay(hb.Channel):
     def loss_db(self, mission: hb.Mission, links: hb.Links) -> hb.Array:
         heights_db = 20 * math.log10(mission.drones.altitude_m * mission.users.height_m)
         # The two laws meet at the crossover, and each is the larger loss on its own side.
-        loss_db: hb.Array = np.maximum(free_space_db(mission, links), 20 * np.log10(links.slant_m2) - heights_db)
+        loss_db: hb.Array = np.maximum(
+            free_space_db(mission, links), 20 * np.log10(links.slant_m2) - heights_db
+        )
         return loss_db

@@ -9,7 +9,13 @@ import hoverbench as hb
 # DJI Matrice 100 battery power in W, averaged from the flight logs of Rodrigues et al. 2021
 # (doi 10.1184/R1/12683453, CC BY 4.0). Flights that were set to 12 m/s reached 10.6 m/s.
 _M100_PAYLOADS_G = (0, 250, 500)
-_M100_LEVEL_W = {4: (456, 506, 557), 6: (453, 506, 550), 8: (455, 499, 546), 10: (458, 498, 544), 10.6: (488, 532, 566)}
+_M100_LEVEL_W = {
+    4: (456, 506, 557),
+    6: (453, 506, 550),
+    8: (455, 499, 546),
+    10: (458, 498, 544),
+    10.6: (488, 532, 566),
+}
 _M100_CLIMB_W = (543, 592, 640)
 _M100_HOVER_W, _M100_MASS_G = 477, 3680
 
@@ -66,7 +72,10 @@ class Measured(hb.Energy):
         return float(np.interp(self.payload_g, _M100_PAYLOADS_G, powers_w))
 
     def check(self, mission: hb.Mission) -> None:
-        needed_mps, known_mps = mission.drones.speed_mps + math.hypot(*mission.wind_mps), self._rows(mission)[-1][0]
+        needed_mps, known_mps = (
+            mission.drones.speed_mps + math.hypot(*mission.wind_mps),
+            self._rows(mission)[-1][0],
+        )
         if not self.hover_time_min and needed_mps > known_mps:
             raise hb.InputError(
                 f"the measurements end at {known_mps:g} m/s, but drones.speed_mps plus the wind is "

@@ -8,6 +8,9 @@ import numpy as np
 
 import hoverbench as hb
 from hoverbench_plugins.learning import pooling
+from hoverbench_plugins.planning.clusters import refine
+
+_SUMMARY_SIZE = 14
 
 
 @dataclass(frozen=True)
@@ -28,22 +31,26 @@ def paper(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
 
 
 def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
-    """Mean, spread and covariance of the served users' offsets; position, time left, coverage and load."""
+    """Mean, spread, covariance and extent of the served users' offsets; position, time left, coverage and load."""
     time_left, rows = 1 - obs.step / mission.steps, (obs.drone_xy_m, obs.served_xy_m, obs.served_mask)
     return _summarise(*rows, obs.coverage, time_left, _cell_m(mission), *mission.area_m)
 
 
 def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     """Weighted sums over all users and the nearest drones, then the summary."""
-    seen = (obs.drone_xy_m, obs.on_air, obs.user_xy_m, obs.user_active, obs.server)
-    sums = pooling.pool(*seen, _cell_m(mission), mission.drones.capacity, mission.radio.frequencies)
+    radio, capacity = mission.radio, mission.drones.capacity
+    centres_m = refine(obs.user_xy_m, obs.user_active, obs.on_air, obs.drone_xy_m, capacity, 5)[0]
+    seen = (obs.drone_xy_m, centres_m, obs.on_air, obs.user_xy_m, obs.user_active, obs.server)
+    sums = pooling.pool(
+        *seen, _cell_m(mission), capacity, radio.frequencies, 10 ** (radio.sinr_threshold_db / 10)
+    )
     return np.concatenate([sums, summary(mission, obs)], axis=2)
 
 
 FEATURES = {
     "paper": Features(paper, lambda mission: 4 + 2 * mission.drones.capacity),
-    "summary": Features(summary, lambda mission: 10),
-    "pooled": Features(pooled, lambda mission: pooling.SIZE + 10, pooling.VECTORS),
+    "summary": Features(summary, lambda mission: _SUMMARY_SIZE),
+    "pooled": Features(pooled, lambda mission: pooling.SIZE + _SUMMARY_SIZE, pooling.VECTORS),
 }
 
 
@@ -59,14 +66,24 @@ def _summarise(
     height_m: float,
 ) -> hb.Array:
     episodes, drones, capacity = mask.shape
-    features = np.empty((episodes, drones, 10), np.float32)
+    features = np.empty((episodes, drones, _SUMMARY_SIZE), np.float32)
     for b in range(episodes):
         for u in range(drones):
             load = x = y = xx = yy = xy = 0.0
+            west = south = np.inf
+            east = north = -np.inf
             for k in range(capacity):
                 if mask[b, u, k]:
                     dx, dy = served_xy_m[b, u, k, 0] - xy_m[b, u, 0], served_xy_m[b, u, k, 1] - xy_m[b, u, 1]
-                    load, x, y, xx, yy, xy = load + 1, x + dx, y + dy, xx + dx * dx, yy + dy * dy, xy + dx * dy
+                    load, x, y, xx, yy, xy = (
+                        load + 1,
+                        x + dx,
+                        y + dy,
+                        xx + dx * dx,
+                        yy + dy * dy,
+                        xy + dx * dy,
+                    )
+                    west, east, south, north = min(west, dx), max(east, dx), min(south, dy), max(north, dy)
             unit = 1 / (max(load, 1.0) * cell_m)
             x, y, row = x * unit, y * unit, features[b, u]
             row[0], row[1] = x, y
@@ -75,4 +92,20 @@ def _summarise(
             row[4] = xy * unit / cell_m - x * y
             row[5], row[6] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
             row[7], row[8], row[9] = time_left, coverage[b], load / capacity
+            row[10:] = 0
+            if load:
+                row[10], row[11], row[12], row[13] = (
+                    west / cell_m,
+                    east / cell_m,
+                    south / cell_m,
+                    north / cell_m,
+                )
+            # Offsets are large while drones fly in and small afterwards, when precision counts.
+            for i in (0, 1, 2, 3, 4, 10, 11, 12, 13):
+                row[i] /= abs(row[i]) + KNEE
     return features
+
+
+import os
+
+KNEE = float(os.environ.get("KNEE", 0.5))

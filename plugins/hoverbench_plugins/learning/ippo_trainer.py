@@ -37,15 +37,22 @@ def policy(settings: "Ippo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
         net = ActorCriticPolicy(*spaces, lambda _: 0.0, ortho_init=False, **network(settings))
     torch_tools.load_module(net, "policy", weights)
     actor = torch.nn.Sequential(net.mlp_extractor.policy_net, net.action_net).double()
-    mean, deviation = torch.tensor(weights["obs_rms.mean"]), torch.tensor(weights["obs_rms.var"] + _EPSILON).sqrt()
-    return torch_tools.as_act(mission, features, lambda rows: actor(((rows - mean) / deviation).clamp(-_CLIP, _CLIP)))
+    mean, deviation = (
+        torch.tensor(weights["obs_rms.mean"]),
+        torch.tensor(weights["obs_rms.var"] + _EPSILON).sqrt(),
+    )
+    return torch_tools.as_act(
+        mission, features, lambda rows: actor(((rows - mean) / deviation).clamp(-_CLIP, _CLIP))
+    )
 
 
 class IppoTrainer(hb.Trainer):
     def __init__(self, settings: "Ippo", ground: hb.TrainingGround) -> None:
         self.settings, mission = settings, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
-        envs = [ground.parallel_env("local", FEATURES[settings.features].encode) for _ in range(settings.episodes)]
+        envs = [
+            ground.parallel_env("local", FEATURES[settings.features].encode) for _ in range(settings.episodes)
+        ]
         self.worlds = Worlds(envs, [ground.seed * 2**16 + world for world in range(len(envs))])
         self.env = VecNormalize(self.worlds, clip_obs=_CLIP, gamma=settings.gamma, epsilon=_EPSILON)
         rows = min(settings.minibatch, self.steps_per_update) * mission.drones.count
@@ -100,7 +107,9 @@ class IppoTrainer(hb.Trainer):
         return {"value_loss": logged["train/value_loss"], "action_deviation": logged["train/std"]}
 
     def _moments(self, normaliser: str) -> hb.Arrays:
-        return {f"{normaliser}.{key}": np.array(getattr(getattr(self.env, normaliser), key)) for key in _MOMENTS}
+        return {
+            f"{normaliser}.{key}": np.array(getattr(getattr(self.env, normaliser), key)) for key in _MOMENTS
+        }
 
     def weights(self) -> hb.Arrays:
         return torch_tools.module_arrays(self.model.policy, "policy") | self._moments("obs_rms")

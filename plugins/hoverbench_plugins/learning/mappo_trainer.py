@@ -83,7 +83,11 @@ class MappoTrainer(hb.Trainer):
             # A diverged actor must end as a NaN in training, not as a bad move.
             moves_m = hb.moves_from_actions(mission, action.nan_to_num().cpu().numpy())
             rewards.append(simulator.step(moves_m).reward)
-        return torch.stack(features), actions, torch.from_numpy(np.array(rewards, np.float32)[..., None]).to(self.device)
+        return (
+            torch.stack(features),
+            actions,
+            torch.from_numpy(np.array(rewards, np.float32)[..., None]).to(self.device),
+        )
 
     def _targets(self, features: Tensor, actions: Tensor, rewards: Tensor) -> list[Tensor]:
         """The columns that `_descend` takes, with one row for each world step."""
@@ -119,7 +123,10 @@ class MappoTrainer(hb.Trainer):
         return torch_tools.module_arrays(self.actor, "actor")
 
     def state(self) -> hb.Arrays:
-        critic, moments = torch_tools.module_arrays(self.critic, "critic"), torch_tools.optimiser_arrays(self.optimiser)
+        critic, moments = (
+            torch_tools.module_arrays(self.critic, "critic"),
+            torch_tools.optimiser_arrays(self.optimiser),
+        )
         return self.weights() | critic | moments | {"rng": self.rng.get_state().numpy()}
 
     def restore(self, state: hb.Arrays) -> None:

@@ -45,7 +45,9 @@ class Normaliser(nn.Module):
         return normalised * self.deviation + self.mean
 
 
-def perceptron(settings: "Mappo", inputs: int, outputs: int, gain: float, rng: torch.Generator) -> nn.Sequential:
+def perceptron(
+    settings: "Mappo", inputs: int, outputs: int, gain: float, rng: torch.Generator
+) -> nn.Sequential:
     def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
         with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
             layer = nn.Linear(inputs, outputs)
@@ -70,7 +72,9 @@ class Actor(nn.Module):
         size, copies = features.size(mission), 1 if settings.share else mission.drones.count
         self.vectors = features.vectors
         self.normaliser = Normaliser(size)
-        self.nets = nn.ModuleList(perceptron(settings, size, 2 + self.vectors, 0.01, rng) for _ in range(copies))
+        self.nets = nn.ModuleList(
+            perceptron(settings, size, 2 + self.vectors, 0.01, rng) for _ in range(copies)
+        )
         self.log_std = nn.Parameter(torch.full((copies, 2), settings.log_std))
 
     def prepare(self, features: Tensor) -> tuple[Tensor, Tensor]:

@@ -24,7 +24,9 @@ class Worlds(VecEnv):
 
     def reset(self) -> hb.Array:
         pairs = zip(self.worlds, self.world_seeds, strict=True)
-        return np.concatenate([world.reset(seed, {"episode": self.first_episode})[0] for world, seed in pairs])
+        return np.concatenate(
+            [world.reset(seed, {"episode": self.first_episode})[0] for world, seed in pairs]
+        )
 
     def step_async(self, actions: hb.Array) -> None:
         self._actions = actions.reshape(len(self.worlds), -1, 2)
@@ -33,7 +35,12 @@ class Worlds(VecEnv):
         results = [world.step(actions) for world, actions in zip(self.worlds, self._actions, strict=True)]
         observations, rewards, terminated, _, infos = zip(*results, strict=True)
         dones = np.concatenate(terminated).astype(bool)
-        return np.concatenate(observations), np.concatenate(rewards), dones, [i for each in infos for i in each]
+        return (
+            np.concatenate(observations),
+            np.concatenate(rewards),
+            dones,
+            [i for each in infos for i in each],
+        )
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self.worlds[0], attr_name) for _ in self._get_indices(indices)]

@@ -48,7 +48,9 @@ def module_arrays(module: nn.Module, prefix: str) -> hb.Arrays:
 
 
 def load_module(module: nn.Module, prefix: str, arrays: hb.Arrays) -> None:
-    saved = {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+    saved = {
+        name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")
+    }
     needed = {name: tuple(value.shape) for name, value in module.state_dict().items()}
     for name in sorted(saved.keys() | needed.keys()):
         found = saved[name].shape if name in saved else None

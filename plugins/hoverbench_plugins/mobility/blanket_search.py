@@ -30,7 +30,11 @@ class BlanketSearch(hb.Mobility):
         corner_m = np.zeros((users, 2), np.float32)
         corner_m[:, 0] = np.arange(users) * self.centres // users * strip_m
         xy_m = np.empty((len(rngs), mission.steps + 1, users, 2), np.float32)
-        pairs = [(strip_m, min(self.start_depth_m, height_m)), (strip_m, height_m), (0, self.speed_mps * mission.step_s)]
+        pairs = [
+            (strip_m, min(self.start_depth_m, height_m)),
+            (strip_m, height_m),
+            (0, self.speed_mps * mission.step_s),
+        ]
         start_m, size_m, drift_m = np.tile(np.array(pairs, np.float32), users)
         deviation_m = np.float32(self.spread_m * math.sqrt(mission.step_s / 60))
         for rng, track in zip(rngs, xy_m.reshape(len(rngs), mission.steps + 1, -1), strict=True):
@@ -42,7 +46,12 @@ class BlanketSearch(hb.Mobility):
 
 @hb.kernel
 def _walk(
-    track: hb.Array, corner_m: hb.Array, start_m: hb.Array, size_m: hb.Array, drift_m: hb.Array, deviation_m: np.float32
+    track: hb.Array,
+    corner_m: hb.Array,
+    start_m: hb.Array,
+    size_m: hb.Array,
+    drift_m: hb.Array,
+    deviation_m: np.float32,
 ) -> None:
     """Turns one episode's random draws into positions in place, while they are still in the cache."""
     offset_m, period_m = track[0] * start_m, size_m + size_m

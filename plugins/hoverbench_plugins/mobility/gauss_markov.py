@@ -28,15 +28,23 @@ class GaussMarkov(hb.Mobility):
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Tracks:
         xy_m, alpha = empty_tracks(mission, rngs), self.alpha ** (mission.step_s / self.alpha_s)
-        kicks = math.sqrt(1 - alpha**2) * np.array([self.speed_deviation_mps, math.radians(self.heading_deviation_deg)])
+        kicks = math.sqrt(1 - alpha**2) * np.array(
+            [self.speed_deviation_mps, math.radians(self.heading_deviation_deg)]
+        )
         area_m = np.array(mission.area_m, np.float32)
         for rng, tracks_m in zip(rngs, xy_m, strict=True):
             start = rng.random((mission.users.count, 3), np.float32)
             noise = rng.standard_normal((mission.steps, 2, mission.users.count), np.float32)
             _remember(noise, kicks.astype(np.float32), np.float32(alpha))
-            strides_m, headings = (self.speed_mps + noise[:, 0]) * mission.step_s, noise[:, 1] + 2 * np.pi * start[:, 2]
+            strides_m, headings = (
+                (self.speed_mps + noise[:, 0]) * mission.step_s,
+                noise[:, 1] + 2 * np.pi * start[:, 2],
+            )
             tracks_m[0] = start[:, :2] * area_m
-            tracks_m[1:, :, 0], tracks_m[1:, :, 1] = strides_m * np.cos(headings), strides_m * np.sin(headings)
+            tracks_m[1:, :, 0], tracks_m[1:, :, 1] = (
+                strides_m * np.cos(headings),
+                strides_m * np.sin(headings),
+            )
             _walk(tracks_m.reshape(len(tracks_m), -1), np.tile(2 * area_m.astype(float), mission.users.count))
         return hb.Tracks(xy_m)
 

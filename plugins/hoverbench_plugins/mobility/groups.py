@@ -22,7 +22,9 @@ class Groups(Wandering):
 
     def check(self, mission: hb.Mission) -> None:
         if 2 * self.radius_m >= min(mission.area_m):
-            raise hb.InputError(f"radius_m must be under half of the area's shorter side, {min(mission.area_m):g} m")
+            raise hb.InputError(
+                f"radius_m must be under half of the area's shorter side, {min(mission.area_m):g} m"
+            )
         self.rules(mission, self.radius_m)
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Tracks:

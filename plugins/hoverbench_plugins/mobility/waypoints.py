@@ -28,7 +28,9 @@ class Wandering(hb.Mobility):
     @model_validator(mode="after")
     def _speeds_in_order(self) -> Self:
         if self.min_speed_mps > self.max_speed_mps:
-            raise ValueError(f"min_speed_mps ({self.min_speed_mps:g}) is above max_speed_mps ({self.max_speed_mps:g})")
+            raise ValueError(
+                f"min_speed_mps ({self.min_speed_mps:g}) is above max_speed_mps ({self.max_speed_mps:g})"
+            )
         return self
 
     def rules(self, mission: hb.Mission, margin_m: float) -> tuple[float, ...]:
@@ -40,7 +42,9 @@ class Wandering(hb.Mobility):
         leg_m += (b * b / a * math.asinh(a / b) + a * a / b * math.asinh(b / a)) / 6
         leg_s = leg_m / low if low == high else leg_m * math.log(high / low) / (high - low)
         duration_s, cycle_s = mission.steps * mission.step_s, self.max_pause_s / 2 + leg_s
-        hb.limits.enforce("the number of legs walked", round(mission.users.count * duration_s / cycle_s), MOST_LEGS)
+        hb.limits.enforce(
+            "the number of legs walked", round(mission.users.count * duration_s / cycle_s), MOST_LEGS
+        )
         return a, b, low, high, self.max_pause_s, self.max_pause_s / 2 / cycle_s, duration_s
 
 
@@ -79,11 +83,15 @@ def sample(route: hb.Array, step_s: float, track_m: hb.Array) -> None:
             leg += 1
         done = min((time * step_s - route[leg, 0]) / max(route[leg + 1, 0] - route[leg, 0], 1e-12), 1.0)
         for axis in range(2):
-            track_m[time, axis] = route[leg, axis + 1] + done * (route[leg + 1, axis + 1] - route[leg, axis + 1])
+            track_m[time, axis] = route[leg, axis + 1] + done * (
+                route[leg + 1, axis + 1] - route[leg, axis + 1]
+            )
 
 
 @hb.kernel
-def follow(rng: np.random.Generator, centre: hb.Array, radius_m: float, low_mps: float, high_mps: float) -> hb.Array:
+def follow(
+    rng: np.random.Generator, centre: hb.Array, radius_m: float, low_mps: float, high_mps: float
+) -> hb.Array:
     """A member's route: each waypoint of the centre plus an offset, redrawn to keep its speed in range."""
     route = centre.copy()
     for k in range(len(route)):
@@ -92,10 +100,16 @@ def follow(rng: np.random.Generator, centre: hb.Array, radius_m: float, low_mps:
             continue
         for _ in range(_MOST_REDRAWS):
             length_m, angle = radius_m * rng.random(), 2 * math.pi * rng.random()
-            route[k, 1], route[k, 2] = centre[k, 1] + length_m * math.cos(angle), centre[k, 2] + length_m * math.sin(angle)
+            route[k, 1], route[k, 2] = (
+                centre[k, 1] + length_m * math.cos(angle),
+                centre[k, 2] + length_m * math.sin(angle),
+            )
             if k == 0:
                 break
-            leg_m, leg_s = math.hypot(route[k, 1] - route[k - 1, 1], route[k, 2] - route[k - 1, 2]), route[k, 0] - route[k - 1, 0]
+            leg_m, leg_s = (
+                math.hypot(route[k, 1] - route[k - 1, 1], route[k, 2] - route[k - 1, 2]),
+                route[k, 0] - route[k - 1, 0],
+            )
             if low_mps * leg_s <= leg_m <= high_mps * leg_s:
                 break
         else:

@@ -6,7 +6,9 @@ import hoverbench as hb
 
 
 @hb.kernel
-def seed_centres(user_xy_m: hb.Array, active: hb.Array, on_air: hb.Array, fallback_m: hb.Array, draws: hb.Array) -> hb.Array:
+def seed_centres(
+    user_xy_m: hb.Array, active: hb.Array, on_air: hb.Array, fallback_m: hb.Array, draws: hb.Array
+) -> hb.Array:
     """K-means++ starts, (B, U, 2), from uniform `draws` (B, U)."""
     centres_m = fallback_m.copy()
     for b in range(len(centres_m)):
@@ -59,5 +61,8 @@ def refine(
             costs[b] = scatter * (1 + OVER * overflow)
     return centres_m, costs
 
+
 import os
-PRICE=float(os.environ.get("PRICE",1)); OVER=float(os.environ.get("OVER",4))
+
+PRICE = float(os.environ.get("PRICE", 1))
+OVER = float(os.environ.get("OVER", 4))

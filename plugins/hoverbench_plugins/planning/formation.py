@@ -13,7 +13,9 @@ def match(drone_xy_m: hb.Array, place_xy_m: hb.Array, groups: hb.Array) -> hb.Ar
 
     costs = ((drone_xy_m[:, :, None] - place_xy_m[:, None]) ** 2).sum(3)
     costs[groups[:, :, None] != groups[:, None]] = np.inf
-    return np.array([places[linear_sum_assignment(cost)[1]] for places, cost in zip(place_xy_m, costs, strict=True)])
+    return np.array(
+        [places[linear_sum_assignment(cost)[1]] for places, cost in zip(place_xy_m, costs, strict=True)]
+    )
 
 
 def hold_line(mission: hb.Mission, line_y_m: Callable[[int], float]) -> hb.Act:

@@ -1,21 +1,22 @@
 """One episode batch of the planner: choose where the fleet should be, then the best move towards it."""
 
 import math
-from collections.abc import Callable
+import os
 
 import numpy as np
 
 import hoverbench as hb
 from hoverbench_plugins.planning.clusters import refine, seed_centres
 from hoverbench_plugins.planning.formation import match
-from hoverbench_plugins.planning.search import Value, best_of, improve
+from hoverbench_plugins.planning.search import best_of, improve
 from hoverbench_plugins.planning.soft_count import SoftCount
 
-import os
-_HORIZON_STEPS = float(os.environ.get("H",10))  # over which a better place must repay the journey to it
-_LOSS_IN_TRANSIT = float(os.environ.get("LT",0.3))  # share of its load that a travelling drone is taken to lose
-_PULL = float(os.environ.get("PULL",0.3))
-_GS = int(os.environ.get("GS",2))
+_HORIZON_STEPS = float(os.environ.get("H", 10))  # over which a better place must repay the journey to it
+_LOSS_IN_TRANSIT = float(
+    os.environ.get("LT", 0.3)
+)  # share of its load that a travelling drone is taken to lose
+_PULL = float(os.environ.get("PULL", 0.3))
+_GS = int(os.environ.get("GS", 2))
 _TRIES = 6  # places offered to each drone in a round
 
 
@@ -32,7 +33,10 @@ class Plan:
     def moves(self, obs: hb.Observation, user_xy_m: hb.Array, active: hb.Array) -> hb.Array:
         """`user_xy_m` and `active` are the users as they are expected to be when the step is scored."""
         self._count.calibrate(obs)
-        self._obs, self._scene = obs, (np.ascontiguousarray(user_xy_m), np.ascontiguousarray(active), obs.on_air)
+        self._obs, self._scene = (
+            obs,
+            (np.ascontiguousarray(user_xy_m), np.ascontiguousarray(active), obs.on_air),
+        )
         self._goal_m = self._choose_goal()
         next_m = self._choose_next(self._goal_m)
         self._count.promise(self._what_if.serve(next_m[:, None], *self._scene), active)
@@ -54,7 +58,9 @@ class Plan:
             return offers_m.clip(0, mission.area_m)
 
         starts_m = [here_m] if self._goal_m is None else [self._goal_m, here_m]
-        starts_m += [self._clustered(fresh=False)] + [self._clustered(fresh=True) for _ in range(2 if obs.step else 12)]
+        starts_m += [self._clustered(fresh=False)] + [
+            self._clustered(fresh=True) for _ in range(2 if obs.step else 12)
+        ]
         goal_m, worth = best_of(inside(np.stack(starts_m, 1)), value)
         for _ in range(self._rounds * (1 if obs.step else 4)):
             offers_m = self._around(goal_m, self._cell_m / 2)

@@ -24,7 +24,9 @@ class SoftCount:
 
     def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = _SHARPEST) -> hb.Array:
         sharpness, fleet = np.minimum(self._errors.argmin(1), sharpest), self._fleet
-        return _count(forecast.sinr, forecast.link, active, sharpness, self._threshold, fleet.count, fleet.capacity)
+        return _count(
+            forecast.sinr, forecast.link, active, sharpness, self._threshold, fleet.count, fleet.capacity
+        )
 
     def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
         """Remember the forecast for the one placement that is flown."""
@@ -39,7 +41,9 @@ class SoftCount:
         for sharpness in range(_SHARPEST + 1):
             chance = np.empty(sinr.size, np.float32)
             _chances(sinr.ravel(), self._threshold, sharpness, chance)
-            self._errors[:, sharpness] += ((chance.reshape(sinr.shape) - (obs.server >= 0)) ** 2 * telling).sum(1)
+            self._errors[:, sharpness] += (
+                (chance.reshape(sinr.shape) - (obs.server >= 0)) ** 2 * telling
+            ).sum(1)
 
 
 @hb.kernel
@@ -56,7 +60,13 @@ def _chances(sinr: hb.Array, threshold: np.float32, sharpness: int, chance: hb.A
 
 @hb.kernel
 def _count(
-    sinr: hb.Array, link: hb.Array, active: hb.Array, sharpness: hb.Array, threshold: np.float32, drones: int, capacity: int
+    sinr: hb.Array,
+    link: hb.Array,
+    active: hb.Array,
+    sharpness: hb.Array,
+    threshold: np.float32,
+    drones: int,
+    capacity: int,
 ) -> hb.Array:
     episodes, candidates, users = sinr.shape
     counts, chance, load = np.zeros((episodes, candidates)), np.empty(users, np.float32), np.empty(drones)
@@ -73,5 +83,7 @@ def _count(
                 counts[b, c] += min(load[u], capacity) - rounding * math.log1p(math.exp(-abs(excess)))
     return counts
 
+
 import os
-SOFT=float(os.environ.get("SOFT",0.3))
+
+SOFT = float(os.environ.get("SOFT", 0.3))

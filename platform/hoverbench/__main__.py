@@ -1,0 +1,5 @@
+import sys
+
+from hoverbench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,31 @@
+"""Test that a component keeps its contract."""
+
+from argparse import ArgumentParser, Namespace
+
+from hoverbench.cli import flags
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "targets", nargs="+", metavar="NAME|FILE", help="NAME[:KEY=VALUE,...], or a plugin file"
+    )
+    parser.add_argument("--scenario", default="paper", help="on which to try it (default: paper)")
+    flags.add(parser, "--plugin")
+
+
+def execute(arguments: Namespace) -> int:
+    from hoverbench.workflows.check import check
+
+    broken = 0
+    for target in arguments.targets:
+        for name, findings in check(target, arguments.scenario, arguments.plugin):
+            print(name)
+            for finding in findings:
+                broken += finding.problem is not None
+                print(
+                    f"  FAIL  {finding.rule}: {finding.problem}"
+                    if finding.problem
+                    else f"  ok    {finding.rule}"
+                )
+            print("".join(f"  {finding.note}\n" for finding in findings if finding.note), end="", flush=True)
+    return 1 if broken else 0

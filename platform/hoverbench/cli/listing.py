@@ -1,0 +1,30 @@
+"""List the components and the bundled scenarios."""
+
+from argparse import ArgumentParser, Namespace
+
+from hoverbench.cli import flags
+
+
+def configure(parser: ArgumentParser) -> None:
+    flags.add(parser, "--plugin")
+    parser.add_argument("--markdown", action="store_true", help="print the full parameter reference")
+
+
+def execute(arguments: Namespace) -> int:
+    from hoverbench.components.registry import Registry
+    from hoverbench.reports.cells import text_table
+    from hoverbench.reports.reference import KINDS, first_line, reference_page
+    from hoverbench.scenario.loading import bundled_names, load_draft
+
+    registry = Registry(arguments.plugin)
+    if arguments.markdown:
+        print(reference_page(registry))
+        return 0
+    cells = [["kind", "name", "sees", "description"]]
+    for kind in KINDS:
+        cells += [
+            [kind, name, getattr(c, "sees", ""), first_line(c)] for name, c in registry.of_kind(kind).items()
+        ]
+    cells += [["scenario", name, "", load_draft(name).values["description"]] for name in bundled_names()]
+    print(text_table([*cells, ["scenario", "suite", "", "All of these scenarios."]]))
+    return 0

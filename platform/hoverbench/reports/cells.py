@@ -1,0 +1,70 @@
+"""Tables of text for a terminal, Markdown, LaTeX or a spreadsheet. Users' text stays text in each."""
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+Cells = Sequence[Sequence[str]]  # the first line is the header
+
+
+def one_line(text: str) -> str:
+    """Also keeps control characters away from the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def text_table(cells: Cells, wrap: int | None = None) -> str:
+    """With `wrap`, a long cell takes several lines."""
+    lines: list[Sequence[str]] = []
+    for line in cells:
+        pieces = [textwrap.wrap(one_line(cell), wrap) if wrap else [one_line(cell)] for cell in line]
+        lines += zip_longest(*pieces, fillvalue="")
+    columns = []
+    for k, column in enumerate(zip(*lines, strict=True)):
+        numeric = k and all(re.fullmatch(r"[-\d. ±]+", cell) for cell in column[1:])
+        width = max(map(len, column))
+        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def markdown_text(text: str) -> str:
+    escaped = re.sub(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def markdown_table(cells: Cells) -> str:
+    lines = [f"| {' | '.join(map(markdown_text, line))} |" for line in cells]
+    return "\n".join([lines[0], "|---" * len(cells[0]) + "|", *lines[1:]])
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in one_line(text))
+
+
+def csv_table(records: Iterable[dict[str, Any]]) -> str:
+    def inert(value: Any) -> Any:
+        """Spreadsheets run text that starts like a formula."""
+        formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+        return f"'{value}" if formula else value
+
+    rows, out = [{key: inert(value) for key, value in record.items()} for record in records], io.StringIO()
+    writer = csv.DictWriter(out, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue().rstrip("\n")

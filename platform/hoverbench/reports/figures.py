@@ -1,0 +1,202 @@
+"""Figures of scores. Bars and bands are 95% intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from hoverbench.evaluation.metrics import METRICS
+from hoverbench.reports.style import COLUMN_IN, MOST_SERIES, Palette, add_legend, styled, wrapped
+from hoverbench.results.aggregate import Aggregate, Interval
+from hoverbench.results.rows import Row
+from hoverbench.scenario.options import spell
+
+_DASHES = ("-", "--", ":", "-.")
+
+
+@dataclass(frozen=True)
+class Series:
+    """A row under the name that a legend gives it. `colour_of` is its key in the palette."""
+
+    label: str
+    row: Row
+    colour_of: str
+    x: Any = None  # its place along a swept key
+
+
+def by_controller(rows: Sequence[Row]) -> list[Series]:
+    return [Series(row.controller, row, row.controller) for row in rows[:MOST_SERIES]]
+
+
+def _axes(x_label: str, y_label: str, height_in: float = 2.2) -> tuple[Figure, Axes]:
+    figure = Figure((COLUMN_IN, height_in))
+    axes = figure.subplots()
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.grid(alpha=0.25, linewidth=0.5)
+    return figure, axes
+
+
+def _interval(row: Row, metric: str) -> Interval:
+    found = row.estimate(metric)
+    return found.mean, *(found.bounds or (found.mean, found.mean))
+
+
+def _errors(intervals: Sequence[Interval]) -> Any:
+    middle, low, high = np.array(intervals).T
+    return np.array([middle - low, high - middle]).clip(0)
+
+
+def _forest(x_label: str, entries: Sequence[tuple[str, Interval, dict[str, Any]]]) -> Figure:
+    figure, axes = _axes(x_label, "", 0.6 + 0.24 * len(entries))
+    for k, (_, interval, marks) in enumerate(entries):
+        axes.errorbar(interval[0], k, xerr=_errors([interval]), capsize=2, **marks)
+    axes.set_yticks(range(len(entries)), [wrapped(label, 26) for label, _, _ in entries])
+    axes.set_ylim(len(entries) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    return figure
+
+
+@styled
+def intervals(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
+    return _forest(
+        METRICS[metric].title,
+        [(s.label, _interval(s.row, metric), palette.marks(s.colour_of)) for s in series],
+    )
+
+
+@styled
+def pareto(series: Sequence[Series], palette: Palette) -> Figure:
+    figure, axes = _axes(METRICS["energy_kj"].title, "coverage")
+    front: list[tuple[float, float]] = []
+    for one in sorted(
+        series, key=lambda s: (s.row.estimate("energy_kj").mean, -s.row.estimate("coverage").mean)
+    ):
+        x, y = _interval(one.row, "energy_kj"), _interval(one.row, "coverage")
+        axes.errorbar(
+            x[0], y[0], _errors([y]), _errors([x]), ls="", label=one.label, **palette.marks(one.colour_of)
+        )
+        if one.row.sees != "oracle" and (not front or y[0] > front[-1][1]):
+            front.append((x[0], y[0]))
+    axes.step(
+        [x for x, _ in front],
+        [y for _, y in front],
+        where="post",
+        color="grey",
+        lw=0.7,
+        zorder=0,
+        label="Pareto front",
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    add_legend(figure)
+    return figure
+
+
+@styled
+def mission(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
+    figure, axes = _axes("minutes into the mission", METRICS[metric].title)
+    for k, one in enumerate(series):
+        values = np.mean([trial.timeline[metric] for trial in one.row.trials], axis=0)
+        minutes = np.arange(1, len(values) + 1) * one.row.identity["step_s"] / 60
+        axes.plot(
+            minutes, values, label=one.label, markevery=(0.02 * k, 0.25), **palette.marks(one.colour_of)
+        )
+    add_legend(figure)
+    return figure
+
+
+@styled
+def learning(series: Sequence[Series], palette: Palette) -> Figure:
+    """The mean over seeds. The band is their range, as few seeds give an interval too wide to draw."""
+    figure, axes = _axes("training steps", "validation reward")
+    used: list[str] = []
+    for one in series:
+        length = min(len(trial.curve) for trial in one.row.trials)
+        steps = [point["step"] for point in one.row.trials[0].curve[:length]]
+        rewards = np.array(
+            [[p["validation_reward"] for p in trial.curve[:length]] for trial in one.row.trials]
+        )
+        colour, dashes = palette.colour(one.colour_of), _DASHES[used.count(one.colour_of) % len(_DASHES)]
+        used.append(one.colour_of)
+        axes.plot(
+            steps, rewards.mean(0), color=colour, ls=dashes, marker="o" * (length == 1), label=one.label
+        )
+        axes.fill_between(steps, rewards.min(0), rewards.max(0), color=colour, alpha=0.15, lw=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    add_legend(figure)
+    return figure
+
+
+@styled
+def sweep(
+    series: Sequence[Series], key: str, metric: str, palette: Palette, target: float | None = None
+) -> Figure:
+    """One line for each label."""
+    figure, axes = _axes(key, METRICS[metric].title)
+    numeric = all(isinstance(one.x, int | float) for one in series)
+    used: list[str] = []
+    for label in list(dict.fromkeys(one.label for one in series))[:MOST_SERIES]:
+        line = sorted(
+            (one for one in series if one.label == label), key=lambda one: one.x if numeric else spell(one.x)
+        )
+        places = [one.x if numeric else wrapped(spell(one.x), 12) for one in line]
+        found, colour_of = [_interval(one.row, metric) for one in line], line[0].colour_of
+        dashes = _DASHES[used.count(colour_of) % len(_DASHES)] if numeric else ""
+        used.append(colour_of)
+        axes.errorbar(
+            places,
+            [f[0] for f in found],
+            _errors(found),
+            capsize=2,
+            ls=dashes,
+            label=label,
+            **palette.marks(colour_of),
+        )
+    if target is not None:
+        axes.axhline(target, color="grey", ls="--", lw=0.8, label="target")
+    if numeric and all(float(one.x).is_integer() for one in series):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    add_legend(figure)
+    return figure
+
+
+@styled
+def across(aggregate: Aggregate, statistic: str, palette: Palette) -> Figure:
+    """`statistic` is `interquartile_mean` or `optimality_gap`."""
+    best = list(aggregate.runs.items())[:MOST_SERIES]
+    entries = [(name, getattr(runs, statistic)(), palette.marks(name)) for name, runs in best]
+    return _forest(statistic.replace("_", " "), entries)
+
+
+@styled
+def improvement(aggregate: Aggregate, palette: Palette) -> Figure:
+    """Each controller against the next best."""
+    names = list(aggregate.runs)[:MOST_SERIES]
+    entries = [
+        (
+            f"{first} > {second}",
+            aggregate.runs[first].improvement_over(aggregate.runs[second]),
+            palette.marks(first),
+        )
+        for first, second in pairwise(names)
+    ]
+    figure = _forest("probability of improvement", entries)
+    figure.axes[0].axvline(0.5, color="grey", lw=0.8, ls="--")
+    figure.axes[0].set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1])
+    return figure
+
+
+@styled
+def profiles(aggregate: Aggregate, palette: Palette) -> Figure:
+    figure, axes = _axes("normalised score", "share of runs above it")
+    thresholds = np.linspace(0, 1, 201)
+    for k, (name, runs) in enumerate(list(aggregate.runs.items())[:MOST_SERIES]):
+        share, low, high = runs.profile(thresholds)
+        axes.plot(thresholds, share, label=name, markevery=(0.03 * k, 0.3), **palette.marks(name))
+        axes.fill_between(thresholds, low, high, color=palette.colour(name), alpha=0.15, lw=0)
+    add_legend(figure)
+    return figure

@@ -1,0 +1,75 @@
+"""One episode for several controllers side by side, as a self-contained page or a GIF."""
+
+import base64
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hoverbench.components.mission import Array, Mission
+from hoverbench.reports.cells import one_line
+from hoverbench.reports.pages import render_page
+from hoverbench.simulation.frames import DRONE_COLOURS, Frame, draw_frame
+
+Flights = Mapping[str, list[Frame]]
+_UNITS = 10_000  # across the area; int16 leaves room for users who stray outside it
+
+
+def replay_page(title: str, mission: Mission, flights: Flights) -> str:
+    def packed(frames: list[Frame], field: str, scale: Any = 1) -> str:
+        values: Array = np.array([getattr(frame, field) for frame in frames]) * scale
+        return base64.b64encode(values.round().clip(-32_000, 32_000).astype("<i2").tobytes()).decode()
+
+    first, per_metre = next(iter(flights.values())), _UNITS / np.array(mission.area_m)
+    data = {
+        "area": mission.area_m,
+        "units": _UNITS,
+        "colours": DRONE_COLOURS,
+        "seconds": [frame.step * mission.step_s for frame in first],
+        "users": packed(first, "user_xy_m", per_metre),  # the same for every controller
+        "flights": [
+            {
+                "name": name,
+                "coverage": [round(frame.coverage, 3) for frame in frames],
+                "drones": packed(frames, "drone_xy_m", per_metre),
+                "battery": packed(frames, "battery", 100),
+                "onAir": packed(frames, "on_air"),
+                "server": packed(frames, "server"),
+            }
+            for name, frames in flights.items()
+        ],
+    }
+    return render_page(
+        "replay.html", title=title, data=data, shown=len(first[0].server), users=mission.users.count
+    )
+
+
+def replay_gif(mission: Mission, flights: Flights, size_px: int = 290) -> bytes:
+    from PIL import Image, ImageDraw, ImageFont
+
+    columns = len(flights) if len(flights) <= 3 else math.ceil(math.sqrt(len(flights)))
+    font, heading_px, pictures = ImageFont.load_default(14), 20, []
+    for count, now in enumerate(next(iter(flights.values())), 1):
+        panels = [draw_frame(frames[:count], mission.area_m, size_px) for frames in flights.values()]
+        width_px, height_px = max(panels[0].width, size_px), panels[0].height + heading_px
+        picture = Image.new(
+            "RGB", (columns * width_px, -(-len(panels) // columns) * height_px + heading_px), "white"
+        )
+        pen = ImageDraw.Draw(picture)
+        for k, (panel, (name, frames)) in enumerate(zip(panels, flights.items(), strict=True)):
+            x, y = k % columns * width_px, k // columns * height_px
+            picture.paste(panel, (x, y + heading_px))
+            pen.text(
+                (x + 12, y + 6),
+                f"{one_line(name):.24}: {frames[count - 1].coverage:.0%} served",
+                "black",
+                font,
+            )
+        legend = f"minute {now.step * mission.step_s / 60:.0f}    x unserved"
+        pen.text((12, picture.height - heading_px - 4), legend, "#555555", font)
+        pictures.append(picture.quantize(32, dither=Image.Dither.NONE, method=Image.Quantize.FASTOCTREE))
+    out = io.BytesIO()
+    pictures[0].save(out, "GIF", save_all=True, append_images=pictures[1:], duration=140, loop=0)
+    return out.getvalue()

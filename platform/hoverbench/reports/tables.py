@@ -1,0 +1,118 @@
+"""Leaderboards as text, Markdown, LaTeX, CSV and marl-eval's JSON."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from hoverbench.evaluation.metrics import METRICS
+from hoverbench.reports.cells import (
+    csv_table,
+    latex_text,
+    markdown_table,
+    markdown_text,
+    one_line,
+    text_table,
+)
+from hoverbench.results.boards import Board, Results
+from hoverbench.results.statistics import Estimate
+
+_HEADLINE = ("served", "coverage", "energy_kj", "reward")
+
+
+def figure(estimate: Estimate, digits: int) -> str:
+    half = estimate.half_width()
+    return f"{estimate.mean:.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}")
+
+
+def board_cells(board: Board) -> list[list[str]]:
+    metrics = list(dict.fromkeys([*_HEADLINE, board.metric]))
+    lines = [
+        ["rank", "controller", "sees", *(m.replace("energy_kj", "energy (kJ)") for m in metrics), "notes"]
+    ]
+    for place in board.places:
+        row = place.row
+        figures = ["-" if row.error else figure(row.estimate(m), METRICS[m].digits) for m in metrics]
+        lines.append([place.label, row.controller, row.sees, *figures, "; ".join(row.notes)])
+    return lines if any(line[-1] for line in lines[1:]) else [line[:-1] for line in lines]
+
+
+def caption(board: Board) -> str:
+    episodes = board.first.identity["evaluation.episodes"]
+    sentences = [f"Ranked by {board.metric} on {episodes} episode{'s' * (episodes > 1)}, with 95% intervals."]
+    if any(place.tied for place in board.places):
+        sentences.append("Ranks marked = cannot be told apart.")
+    if board.bound is not None:
+        sentences.append(f"Hard bound: {board.bound:.1f} users served.")
+    return " ".join([*sentences, *board.warnings, f"Fingerprint {board.first.fingerprint}."])
+
+
+def _text(board: Board) -> str:
+    heading = ": ".join(filter(None, [board.first.title, board.first.description]))
+    return f"{one_line(heading)}\n{text_table(board_cells(board))}\n{caption(board)}"
+
+
+def _markdown(board: Board) -> str:
+    heading, description = f"### {markdown_text(board.first.title)}", markdown_text(board.first.description)
+    return "\n\n".join(
+        filter(
+            None, [heading, description, markdown_table(board_cells(board)), markdown_text(caption(board))]
+        )
+    )
+
+
+def _latex(board: Board) -> str:
+    cells = board_cells(board)
+    # Notes go into the caption, since a column of them would overrun the page.
+    notes = [f"{line[1]}: {line[-1]}." for line in cells[1:] if cells[0][-1] == "notes" and line[-1]]
+    cells = [line[:-1] for line in cells] if notes else cells
+    header, *body = (" & ".join(map(latex_text, line)) + r" \\" for line in cells)
+    words = latex_text(" ".join([f"{board.first.title}.", board.first.description, caption(board), *notes]))
+    columns = "lll" + "r" * (len(cells[0]) - 3)
+    opening = [
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{words}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+    ]
+    return "\n".join(
+        [*opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    )
+
+
+def _marl_eval(results: Results) -> str:
+    """Environment, task, algorithm, run. A run's steps are its validations; a fixed policy has one."""
+    tasks: dict[str, Any] = {}
+    for board in results.boards:
+        task = board.first.title
+        task += f" {board.first.fingerprint}" * (task in tasks)
+        for row in board.scored:
+            for trial in row.trials:
+                final = {
+                    "return": trial.episodes["reward"].tolist(),
+                    "served": trial.episodes["served"].tolist(),
+                }
+                steps = [
+                    {
+                        "step_count": p["step"],
+                        "return": [p["validation_reward"]],
+                        "served": [p["validation_served"]],
+                    }
+                    for p in trial.curve
+                ] or [{"step_count": 0, **final}]
+                run = {f"step_{k}": step for k, step in enumerate(steps, 1)} | {"absolute_metrics": final}
+                tasks.setdefault(task, {}).setdefault(row.controller, {})[f"seed_{trial.seed}"] = run
+    return json.dumps({"hoverbench": tasks})
+
+
+def _each(render: Callable[[Board], str]) -> Callable[[Results], str]:
+    return lambda results: "\n\n".join(map(render, results.boards))
+
+
+FORMATS: dict[str, Callable[[Results], str]] = {
+    "text": _each(_text),
+    "json": lambda results: json.dumps(results.to_json(), default=str),
+    "markdown": _each(_markdown),
+    "latex": _each(_latex),
+    "csv": csv_table,
+    "marl-eval": _marl_eval,
+}

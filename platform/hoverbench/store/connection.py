@@ -1,0 +1,144 @@
+"""Opening a store: a folder with SQLite inside, or any MLflow tracking server."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+import requests
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from sqlalchemy.exc import SQLAlchemyError
+
+from hoverbench.errors import InputError
+from hoverbench.files import digest
+
+FINGERPRINT_TAG = "hoverbench.fingerprint"
+_FAULTS = (MlflowException, OSError, sqlite3.Error, SQLAlchemyError)
+
+
+class Connection:
+    def __init__(self, location: str | Path | None, *, write: bool) -> None:
+        """`location` is a folder or a URI. By default it is MLFLOW_TRACKING_URI, else ./mlflow."""
+        given = str(location or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow")
+        self.database = _database_path(given)
+        self.uri = _sqlite_uri(self.database) if self.database else given
+        self.name = str(self.database.parent) if self.database else without_password(given)
+        with self.translated():
+            if self.database:
+                self._prepare(self.database, write)
+            elif given.startswith(("http://", "https://")):
+                self._greet()
+            self.client = MlflowClient(self.uri)
+
+    @contextlib.contextmanager
+    def translated(self) -> Iterator[None]:
+        try:
+            yield
+        except _FAULTS as error:
+            cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"the store {self.name} cannot be used: {without_password(cause):.300}"
+            ) from None
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Commands that share a folder take turns, so SQLite never has two writers."""
+        lock = FileLock(self.database.with_name(".lock")) if self.database else contextlib.nullcontext()
+        with self.translated(), lock:
+            yield
+
+    @property
+    def training_folder(self) -> Path:
+        """Where unfinished training keeps its checkpoints."""
+        if self.database:
+            return self.database.parent / "training"
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return cache / "hoverbench" / digest(self.name)
+
+    def artifact_location(self, fingerprint: str) -> str | None:
+        return (self.database.parent / "artifacts" / fingerprint).as_uri() if self.database else None
+
+    def artifact(self, run: Run, name: str, scratch: Path) -> Path:
+        """A local path to a run's file. In a folder store, it is found wherever the folder now lies."""
+        if self.database:
+            home = self.database.parent / "artifacts" / run.data.tags[FINGERPRINT_TAG]
+            if (path := home / run.info.run_id / "artifacts" / name).exists():
+                return path
+        target = scratch / run.info.run_id
+        target.mkdir(exist_ok=True)
+        repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
+        return Path(repository.download_artifacts(name, str(target)))
+
+    def _greet(self) -> None:
+        try:
+            requests.get(f"{self.uri.rstrip('/')}/health", timeout=3)
+        except requests.exceptions.SSLError:
+            pass  # something answers, and MLflow has certificate settings of its own
+        except requests.RequestException:
+            raise InputError(f"the tracking server {self.name} cannot be reached") from None
+
+    def _prepare(self, database: Path, write: bool) -> None:
+        if not (write or database.exists()):
+            raise InputError(
+                f"there is no store in {self.name}; run `hoverbench run paper` first, or give --store"
+            )
+        if write:
+            database.parent.mkdir(parents=True, exist_ok=True)
+        writable = all(os.access(path, os.W_OK) for path in (database.parent, database) if path.exists())
+        if write and not writable:
+            raise InputError(f"the store {self.name} is read-only; give another with --store")
+        if writable:
+            with self.writing():
+                if not database.exists():
+                    _create(database)
+                self._rebase(database)
+
+    def _rebase(self, database: Path) -> None:
+        """MLflow stores absolute artifact paths, which a moved or copied folder would leave behind."""
+        with contextlib.closing(sqlite3.connect(database)) as sql, sql:
+            ours = "SELECT experiment_id, artifact_location, value FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+            for experiment, old, fingerprint in sql.execute(ours, [FINGERPRINT_TAG]).fetchall():
+                new = self.artifact_location(fingerprint)
+                if new != old and (database.parent / "artifacts" / fingerprint).is_dir():
+                    sql.execute(
+                        "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+                        [new, experiment],
+                    )
+                    moved = "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' WHERE experiment_id = ?"
+                    sql.execute(moved, [new, experiment])
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]*@", "", text)
+
+
+def _database_path(given: str) -> Path | None:
+    if given.startswith("sqlite:///"):
+        return Path(unquote(given.removeprefix("sqlite:///").partition("?")[0])).resolve()
+    if given.startswith("file:"):
+        given = unquote(urlsplit(given).path)
+    elif "://" in given or given == "databricks":
+        return None
+    path = Path(given).expanduser().resolve()
+    return path if path.suffix == ".db" and not path.is_dir() else path / "mlflow.db"
+
+
+def _sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def _create(database: Path) -> None:
+    """Under another name first: a kill during MLflow's migrations leaves a file that never opens."""
+    for stale in database.parent.glob(".new-*.db*"):
+        stale.unlink()
+    fresh = database.with_name(f".new-{uuid.uuid4().hex}.db")
+    MlflowClient(_sqlite_uri(fresh)).search_experiments(max_results=1)
+    fresh.replace(database)

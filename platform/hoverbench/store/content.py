@@ -1,0 +1,98 @@
+"""What goes into an MLflow run: its metrics, parameters and files."""
+
+import io
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from mlflow.entities import Metric, Param
+
+from hoverbench.evaluation.metrics import METRICS, TIMELINES
+from hoverbench.reports.cells import csv_table
+from hoverbench.reports.replay import replay_page
+from hoverbench.results.rows import Row
+from hoverbench.scenario.options import spell
+from hoverbench.simulation.frames import Frame
+from hoverbench.simulation.world import World, flatten
+
+RESULT, CHECKPOINT, FRAMES = "result.json", "checkpoint.safetensors", "frames.npz"
+_MOST_POINTS = 500  # of a curve; result.json holds them all
+
+
+def metrics(row: Row) -> list[Metric]:
+    """A run shows a metric's last value, so curves have keys of their own."""
+    now = int(time.time() * 1000)
+    # Plain int and float: one NumPy integer would break the experiment's whole table.
+    return [Metric(key, float(value), now, int(step)) for key, value, step in _points(row)]
+
+
+def _points(row: Row) -> Iterator[tuple[str, float, float]]:
+    for name, metric in METRICS.items():
+        estimate = row.estimate(name)
+        for suffix, value in zip(
+            ("", "_low", "_high"), (estimate.mean, *(estimate.bounds or ())), strict=False
+        ):
+            yield (
+                name + suffix,
+                round(value, metric.digits + 1),
+                0,
+            )  # the table shows every digit that it gets
+    for name in TIMELINES:
+        values = np.mean([trial.timeline[name] for trial in row.trials], axis=0)
+        for step in range(0, len(values), -(-len(values) // _MOST_POINTS)):
+            yield f"mission/{name}", values[step], step + 1
+    if row.trained:
+        yield from [("train_steps", row.training[0], 0), ("train_s", round(row.training[1], 1), 0)]
+        for points in zip(*(trial.curve for trial in row.trials), strict=True):
+            for key in set.intersection(*map(set, points)) - {"step"}:
+                name = "".join(c if c.isalnum() else "_" for c in key[:200])
+                yield f"training/{name}", float(np.mean([point[key] for point in points])), points[0]["step"]
+
+
+def parameters(row: Row) -> list[Param]:
+    values = {
+        "scenario": row.scenario,
+        "controller": row.name,
+        **flatten(row.parameters, "controller."),
+        **row.identity,
+    }
+    return [
+        Param(key, (value if isinstance(value, str) else spell(value))[:500]) for key, value in values.items()
+    ]
+
+
+def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
+    first = row.trials[0]
+    found: dict[str, bytes | str] = {
+        RESULT: json.dumps(row.to_stored(), default=str),
+        "scenario.yaml": world.to_yaml(),
+    }
+    if len(row.trials) == 1 and first.checkpoint:
+        found[CHECKPOINT] = first.checkpoint
+    if row.error:
+        return found | {"traceback.txt": "\n".join(t.traceback or t.error or "" for t in row.trials)}
+    found["episodes.csv"] = csv_table(
+        {"seed": trial.seed, "episode": k, **dict(zip(trial.episodes, values, strict=True))}
+        for trial in row.trials
+        for k, values in enumerate(np.array(list(trial.episodes.values())).T.tolist())
+    )
+    packed = io.BytesIO()
+    np.savez(
+        packed, **{key: [getattr(frame, key) for frame in first.frames] for key in vars(first.frames[0])}
+    )  # type: ignore[arg-type]
+    found[FRAMES] = packed.getvalue()
+    if summary:
+        from hoverbench.reports import maps, style  # imports matplotlib
+
+        flights = {row.controller: first.frames}
+        found["replay.html"] = replay_page(row.title, world.mission, flights)
+        found["trajectories.png"] = style.render(maps.paths(flights, world.mission.area_m), "png")
+    return found
+
+
+def read_frames(path: Path) -> list[Frame]:
+    with np.load(path, allow_pickle=False) as packed:
+        columns = [packed[key] for key in Frame.__dataclass_fields__]
+    return [Frame(int(step), float(coverage), *rest) for step, coverage, *rest in zip(*columns, strict=True)]

@@ -1,0 +1,80 @@
+"""One MLflow experiment for each fingerprint, with a saved view that shows it as a ranked table."""
+
+import json
+import time
+from itertools import count
+
+from mlflow.entities import Experiment as Experiment
+from mlflow.exceptions import MlflowException
+
+from hoverbench.reports.cells import markdown_text, one_line
+from hoverbench.results.rows import Row
+from hoverbench.store.connection import FINGERPRINT_TAG, Connection
+
+CURRENT = "tags.`hoverbench.current` = 'true'"
+_NAMES_TAG = "hoverbench.scenarios"  # scenarios of other names can share a fingerprint
+
+
+def find_experiments(connection: Connection, fingerprint: str = "%") -> list[Experiment]:
+    found, token = [], None
+    while True:
+        page = connection.client.search_experiments(
+            filter_string=f"tags.`{FINGERPRINT_TAG}` LIKE '{fingerprint}'",
+            order_by=["creation_time"],
+            page_token=token,
+        )
+        found += page
+        if not (token := page.token):
+            return found
+
+
+def fingerprint_of(experiment: Experiment) -> str:
+    return str(experiment.tags[FINGERPRINT_TAG])
+
+
+def scenario_names(experiment: Experiment) -> list[str]:
+    return list(json.loads(experiment.tags[_NAMES_TAG]))
+
+
+def ensure_experiment(connection: Connection, row: Row) -> str:
+    client = connection.client
+    for attempt in count(1):
+        for experiment in find_experiments(connection, row.fingerprint)[:1]:
+            if row.scenario not in (names := scenario_names(experiment)):
+                client.set_experiment_tag(
+                    experiment.experiment_id,
+                    _NAMES_TAG,
+                    json.dumps([*names[-15:], row.scenario], ensure_ascii=False),
+                )
+            return str(experiment.experiment_id)
+        name = f"{one_line(row.title):.200} {row.fingerprint}" + f" ({attempt})" * (attempt > 1)
+        try:
+            return client.create_experiment(name, connection.artifact_location(row.fingerprint), _tags(row))
+        except MlflowException as error:
+            # Another command was first, or a deleted experiment still holds the name.
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+    raise AssertionError
+
+
+def link(server: str, experiment_id: str) -> str:
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+
+
+def _tags(row: Row) -> dict[str, str]:
+    metrics = ("reward", "reward_low", "reward_high", "served", "coverage", "energy_kj")
+    columns = [*(f"metrics.`{metric}`" for metric in metrics), "tags.`sees`", "tags.`seeds`"]
+    state = {
+        "searchFilter": f"{CURRENT} and tags.sees != 'oracle' and attributes.status = 'FINISHED'",
+        "orderByKey": "metrics.`reward`",
+        "orderByAsc": False,
+        "selectedColumns": columns,
+        "columnOrder": columns,
+    }
+    view = {"name": "leaderboard", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+    return {
+        FINGERPRINT_TAG: row.fingerprint,
+        _NAMES_TAG: json.dumps([row.scenario], ensure_ascii=False),
+        "mlflow.sharedViewState.leaderboard": json.dumps(view),
+        "mlflow.note.content": markdown_text(row.description or row.title)[:4000],
+    }

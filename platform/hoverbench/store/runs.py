@@ -1,0 +1,169 @@
+"""Rows as MLflow runs: one summary a controller, with its training seeds beneath it.
+
+A run counts only once its status is set, which is the last write. So a kill leaves no partial row.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from mlflow.entities import Run
+
+from hoverbench.errors import InputError
+from hoverbench.evaluation.jobs import Trial
+from hoverbench.files import digest
+from hoverbench.results.rows import Row
+from hoverbench.simulation.world import World
+from hoverbench.store import content
+from hoverbench.store.connection import FINGERPRINT_TAG, Connection
+from hoverbench.store.experiments import CURRENT, ensure_experiment, find_experiments
+
+_ENDED = ("FINISHED", "FAILED")
+_JOB, _ROW, _SLOT, _SEEDS = "hoverbench.job", "hoverbench.row", "hoverbench.slot", "hoverbench.seed_runs"
+
+
+class Store:
+    def __init__(self, location: str | Path | None, *, write: bool) -> None:
+        self.connection = Connection(location, write=write)
+        self._client = self.connection.client
+        self._scratch = tempfile.TemporaryDirectory(prefix="hoverbench-")
+
+    def rows(self, experiment_ids: list[str]) -> list[Row]:
+        """The current row of each controller, oldest first."""
+        with self.connection.translated():
+            newest = {
+                run.data.tags[_SLOT]: run for run in reversed(list(self._search(experiment_ids, CURRENT)))
+            }
+            return [self._read(run) for run in newest.values()]
+
+    def latest(self, experiment_ids: list[str]) -> str | None:
+        """The experiment with the newest row."""
+        with self.connection.translated():
+            return next((str(run.info.experiment_id) for run in self._search(experiment_ids, CURRENT)), None)
+
+    def finished_trial(self, fingerprint: str, job_key: str) -> Trial | None:
+        """A stored result of this very job, if it is whole and none of the files that it read has changed."""
+        with self.connection.translated():
+            for run in self._search(self._experiment_ids(fingerprint), f"tags.`{_JOB}` = '{job_key}'"):
+                try:
+                    with self.connection.translated():
+                        trial = self._read(run).trials[0]
+                        trial.frames = content.read_frames(self._artifact(run, content.FRAMES))
+                except (InputError, ValueError):
+                    continue  # damaged, so the job runs again
+                if trial.reads_unchanged():
+                    return replace(trial, run_id=run.info.run_id)
+        return None
+
+    def checkpoints(self, run_id: str) -> list[Path]:
+        """That of a seed's run, or one for each seed of a summary run."""
+        with self.connection.translated():
+            run = self._client.get_run(run_id)
+            runs = [self._client.get_run(seed) for seed in json.loads(run.data.tags.get(_SEEDS, "[]"))] or [
+                run
+            ]
+            if FINGERPRINT_TAG not in run.data.tags or not any(r.data.tags.get("learner") for r in runs):
+                raise InputError(f"run {run_id} is not that of a learner")
+            return [self._artifact(one, content.CHECKPOINT) for one in runs]
+
+    def log_seed(self, row: Row, world: World, job_key: str) -> str:
+        """`row` holds the one trial."""
+        tags = {"hoverbench.role": "seed"} | ({} if row.error else {_JOB: job_key})
+        return self._log(
+            row, f"{row.controller} seed {row.trials[0].seed}", tags, content.files(row, world, summary=False)
+        )
+
+    def log_summary(self, row: Row, world: World, job_keys: list[str], *, all_reused: bool) -> str:
+        """Makes this the controller's row. Earlier rows stay in the store, off the leaderboard."""
+        slot, row_key = (
+            digest([row.fingerprint, row.controller]),
+            digest([job_keys, row.title, row.description]),
+        )
+        rivals = f"tags.`{_SLOT}` = '{slot}' and {CURRENT}"
+        seed_runs = [
+            trial.run_id for trial in row.trials if trial.run_id and (row.trained or trial.train_steps)
+        ]
+        with self.connection.translated():
+            standing = next(self._search(self._experiment_ids(row.fingerprint), rivals), None)
+        tags = {
+            "hoverbench.role": "summary",
+            "hoverbench.current": "true",
+            _SLOT: slot,
+            _ROW: row_key,
+            _SEEDS: json.dumps(seed_runs),
+        }
+        if (
+            all_reused
+            and standing
+            and standing.info.status == "FINISHED"
+            and self._stands_for(standing, row, tags)
+        ):
+            run_id = str(standing.info.run_id)
+        else:
+            tags |= {_JOB: job_keys[0]} if not (seed_runs or row.error) else {}
+            run_id = self._log(row, row.controller, tags, content.files(row, world, summary=True))
+        # Also after a reuse, which completes the tidying that a kill cut short.
+        with self.connection.writing():
+            newest, *older = self._search(self._experiment_ids(row.fingerprint), rivals)
+            for seed_run in json.loads(newest.data.tags[_SEEDS]):
+                self._client.set_tag(seed_run, "mlflow.parentRunId", newest.info.run_id)
+            for run in older:
+                self._client.set_tag(run.info.run_id, "hoverbench.current", "false")
+        return run_id
+
+    @staticmethod
+    def _stands_for(run: Run, row: Row, tags: dict[str, str]) -> bool:
+        same_scores = tags[_SEEDS] != "[]" or row.trials[0].run_id == run.info.run_id
+        return same_scores and all(run.data.tags.get(key) == value for key, value in tags.items())
+
+    def _log(self, row: Row, name: str, tags: dict[str, str], files: dict[str, bytes | str]) -> str:
+        provenance = row.provenance
+        tags = tags | {
+            FINGERPRINT_TAG: row.fingerprint,
+            "sees": row.sees,
+            "seeds": str(len(row.trials)),
+            "learner": "yes" * (row.trained or bool(row.training[0])),
+            "mlflow.source.name": provenance["command"][:4000],
+            "mlflow.source.git.commit": provenance["git_commit"],
+            "error": (row.error or "")[:4000],
+            **{f"version.{package}": version for package, version in provenance["versions"].items()},
+        }
+        client = self._client
+        with self.connection.writing(), tempfile.TemporaryDirectory(prefix="hoverbench-") as folder:
+            for file, data in files.items():
+                Path(folder, file).write_bytes(data.encode() if isinstance(data, str) else data)
+            experiment_id = ensure_experiment(self.connection, row)
+            given = {key: value for key, value in tags.items() if value}
+            run_id: str = client.create_run(experiment_id, tags=given, run_name=name[:250]).info.run_id
+            client.log_batch(
+                run_id, [] if row.error else content.metrics(row), content.parameters(row), synchronous=True
+            )
+            client.log_artifacts(run_id, folder)
+            client.set_terminated(run_id, "FAILED" if row.error else "FINISHED")
+        return run_id
+
+    def _experiment_ids(self, fingerprint: str) -> list[str]:
+        return [experiment.experiment_id for experiment in find_experiments(self.connection, fingerprint)]
+
+    def _search(self, experiment_ids: list[str], condition: str) -> Iterator[Run]:
+        """Ended runs, newest first."""
+        token = None
+        while experiment_ids:
+            page = self._client.search_runs(experiment_ids, condition, max_results=1000, page_token=token)
+            yield from (run for run in page if run.info.status in _ENDED)
+            if not (token := page.token):
+                return
+
+    def _artifact(self, run: Run, name: str) -> Path:
+        return self.connection.artifact(run, name, Path(self._scratch.name))
+
+    def _read(self, run: Run) -> Row:
+        path = self._artifact(run, content.RESULT)
+        try:
+            return replace(Row.from_stored(json.loads(path.read_bytes())), run_id=run.info.run_id)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{path}: the stored result is damaged; repeat its run to replace it") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None

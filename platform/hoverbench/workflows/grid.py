@@ -1,0 +1,126 @@
+"""Scenarios x swept values x controllers, all validated before anything runs."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hoverbench import limits
+from hoverbench.components.kinds import Controller
+from hoverbench.components.learner import Learner
+from hoverbench.components.registry import Registry, require_component
+from hoverbench.errors import InputError
+from hoverbench.files import digest, map_paths
+from hoverbench.results.rows import titled
+from hoverbench.scenario.draft import Draft, Origin
+from hoverbench.scenario.loading import bundled_names, load_draft
+from hoverbench.scenario.options import parse_controller, spell
+from hoverbench.simulation.seeding import Episodes
+from hoverbench.simulation.world import World, build_world
+
+Choice = str | Mapping[str, Any] | Controller | type[Controller]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One row to be."""
+
+    reference: str  # the scenario as it was asked for
+    settings: dict[str, Any]
+    world: World
+    controller: Controller
+    label: str
+    episodes: Episodes
+    folder: Path = Path()  # where the path of a checkpoint starts
+
+    @property
+    def title(self) -> str:
+        return f"{titled(self.world.scenario.name, self.settings)} {self.label}"
+
+    @property
+    def trains(self) -> bool:
+        return isinstance(self.controller, Learner) and self.controller.checkpoint is None
+
+
+def make_cells(
+    registry: Registry,
+    scenarios: Sequence[str | Path],
+    controllers: Sequence[Choice] = (),
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    folder: Path = Path(),
+) -> list[Cell]:
+    settings, sweep = settings or {}, sweep or {}
+    references = [name for given in scenarios for name in (bundled_names() if given == "suite" else [given])]
+    for key in sweep:
+        if key in settings or not sweep[key]:
+            raise InputError(f"{key} is swept, so it needs at least one value and cannot be set as well")
+    size = len(references) * math.prod(map(len, sweep.values())) * max(len(controllers), 1)
+    limits.enforce("the number of jobs in the grid", size, limits.GRID_JOBS)
+    cells = []
+    for reference in references:
+        base = load_draft(reference, settings, folder)
+        for values in itertools.product(*sweep.values()):
+            draft, swept = base, dict(zip(sweep, values, strict=True))
+            for key, value in swept.items():
+                draft = draft.with_setting(key, value, Origin(f"{reference} with --sweep {key}", folder))
+            world = build_world(draft, registry)
+            episodes = Episodes("test", range(world.scenario.evaluation.episodes))
+            blank = Cell(str(reference), {**settings, **swept}, world, None, "", episodes)  # type: ignore[arg-type]
+            if controllers:
+                cells += [_chosen(blank, choice, registry, folder) for choice in controllers]
+            else:
+                listed = enumerate(world.scenario.controllers)
+                cells += [
+                    _created(blank, spec, registry, draft, ("controllers", str(k))) for k, spec in listed
+                ]
+            limits.enforce("the number of jobs in the grid", len(cells), limits.GRID_JOBS)
+    if not cells:
+        raise InputError("there is nothing to run: name a scenario, and controllers with -c")
+    return distinct(cells)
+
+
+def distinct(cells: Sequence[Cell]) -> list[Cell]:
+    kept: dict[tuple[str, str], Cell] = {}
+    for cell in cells:
+        first = kept.setdefault((cell.world.fingerprint, cell.label), cell)
+        if first is not cell and first.controller != cell.controller:
+            raise InputError(f"two different controllers would share the row '{cell.label}'; rename one")
+    return list(kept.values())
+
+
+def _chosen(blank: Cell, choice: Choice, registry: Registry, folder: Path) -> Cell:
+    if isinstance(choice, str | Mapping):
+        spec = parse_controller(choice) if isinstance(choice, str) else dict(choice)
+        return _created(blank, spec, registry, Draft({}, {(): Origin(f"-c {choice}", folder)}), ())
+    kind = choice if inspect.isclass(choice) else type(choice)
+    try:
+        require_component(kind, Controller)
+    except TypeError as error:
+        raise InputError(str(error)) from None
+    draft = Draft({}, {(): Origin(kind.name)})
+    controller = draft.validate(kind, {}) if inspect.isclass(choice) else choice
+    return _filled(blank, controller, controller.model_dump(exclude_unset=True), draft, ())
+
+
+def _created(
+    blank: Cell, spec: dict[str, Any], registry: Registry, draft: Draft, path: tuple[str, ...]
+) -> Cell:
+    return _filled(blank, registry.create("controller", spec, draft, path), spec, draft, path)
+
+
+def _filled(
+    blank: Cell, controller: Controller, given: dict[str, Any], draft: Draft, path: tuple[str, ...]
+) -> Cell:
+    try:
+        controller.check(blank.world.mission)
+    except InputError as error:
+        raise draft.error(path, f"{controller.name}: {error}") from None
+    changed = sorted(controller.model_dump(exclude_defaults=True).keys() & given.keys())
+    values = ",".join(f"{key}={spell(map_paths(given[key], str))}" for key in changed)
+    values = values if len(values) < 200 else f"{values:.100}...{digest(values)}"
+    label = f"{controller.name}:{values}" if values else controller.name
+    return replace(blank, controller=controller, label=label, folder=draft.origin(path).folder)

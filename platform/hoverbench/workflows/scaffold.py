@@ -1,0 +1,45 @@
+"""`hoverbench new`: a small installable package around one working component."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from hoverbench.components.registry import Registry
+from hoverbench.errors import InputError
+from hoverbench.files import write_atomic
+from hoverbench.simulation.world import PLACES
+from hoverbench.workflows.regress import record
+from hoverbench.workflows.runner import Runner
+
+
+def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
+    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 40:
+        raise InputError(
+            f"'{name}' cannot name a package; use up to 40 lower-case letters, digits and hyphens"
+        )
+    registry, folder = Registry(), parent / name
+    if taken := registry.named(name):
+        raise InputError(f"the name '{name}' is taken by {registry.origins[taken[0]]}")
+    if folder.exists():
+        raise InputError(f"{folder} exists already; choose another name")
+    words = re.split("[-_]", name)
+    # The prefix keeps a name such as `json` from shadowing a module, and one such as `none` from being a keyword.
+    module, title = "_".join(["hoverbench", *words, kind]), "".join(map(str.title, [*words, kind]))
+    setting = ".".join(PLACES.get(kind, ()))
+    values = {"kind": kind, "name": name, "module": module, "title": title, "setting": setting}
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("hoverbench.workflows"), keep_trailing_newline=True
+    )
+    for path, template in {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        f"{module}.py": f"{kind}.py",
+        f"tests/test_{module}.py": "test.py",
+        ".github/workflows/ci.yml": "ci.yml",
+    }.items():
+        write_atomic(folder / path, templates.get_template(f"{template}.jinja").render(values))
+    with Runner(Registry([folder / f"{module}.py"]), log=False, quiet=True) as runner:
+        controllers, settings = (["sweep"], {setting: name}) if setting else ([name], {})
+        record(folder / "baseline.json", runner, ["paper"], controllers, settings, start=folder)
+    return folder

@@ -1,0 +1,205 @@
+"""Runs a study file as one grid, and writes its page."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hoverbench.components.learner import Learner
+from hoverbench.errors import ContractError, InputError
+from hoverbench.evaluation.executors import cores
+from hoverbench.evaluation.metrics import METRICS
+from hoverbench.files import write_atomic
+from hoverbench.reports import figures, maps
+from hoverbench.reports.cells import markdown_table, markdown_text
+from hoverbench.reports.document import Plot, Section, provenance_section, write_document
+from hoverbench.reports.figures import Series
+from hoverbench.reports.style import Palette
+from hoverbench.results.claims import combine, verdict
+from hoverbench.results.rows import Row
+from hoverbench.results.statistics import Estimate, quotient
+from hoverbench.scenario.draft import Draft
+from hoverbench.scenario.loading import BUNDLED, locate
+from hoverbench.scenario.options import parse_controller, spell
+from hoverbench.simulation.training_ground import TrainingGround
+from hoverbench.workflows.grid import Cell, distinct, make_cells
+from hoverbench.workflows.runner import Runner
+from hoverbench.workflows.study_file import LEARNER, Claim, Measure, Side, Study, StudyFigure
+
+STUDIES = BUNDLED / "studies"
+_RULE = (
+    "A claim holds if each 95% interval lies inside its range, does not hold if any lies wholly outside, "
+    "and is otherwise inconclusive. The ranges are fixed in the study file."
+)
+
+
+class StudyRun:
+    def __init__(
+        self, reference: str, runner: Runner, learner: str | None, settings: Mapping[str, Any]
+    ) -> None:
+        path = locate(reference, bundled=STUDIES)
+        self._draft, self._folder = Draft.read(path), path.resolve().parent
+        self.study = self._draft.validate(Study, self._draft.values)
+        self._runner, self._settings, self._learner = (
+            runner,
+            settings,
+            parse_controller(learner or self.study.learner),
+        )
+        self._rows: dict[tuple[str, str], Row] = {}
+
+    def run(self, seeds: int | None, out: Path) -> list[Section]:
+        """Returns the tables of verdicts."""
+        cells, seeds = self._all_cells(), self.study.seeds if seeds is None else seeds
+        self._state_cost([cell for cell in cells if cell.trains], seeds)
+        rows = self._runner.run(cells, seeds)
+        if failed := [row for row in rows if row.error]:
+            raise ContractError(f"{failed[0].title} {failed[0].controller} failed: {failed[0].error}")
+        self._rows = {(row.fingerprint, row.controller): row for row in rows}
+        palette = Palette(row.controller for row in rows)
+        plots = [
+            Plot(f"{k:02} {f.title}", f.title, self._drawing(f, palette))
+            for k, f in enumerate(self.study.figures, 1)
+        ]
+        tables = self._tables(seeds)
+        write_document(
+            out, self.study.title, [*tables, Section("Figures", plots=plots), provenance_section(rows)]
+        )
+        parts = (f"## {markdown_text(table.title)}\n\n{markdown_table(table.table)}\n" for table in tables)
+        write_atomic(out / "verdicts.md", "\n".join(parts))
+        return tables
+
+    def _cells(
+        self, controllers: Sequence[str], settings: Mapping[str, Any], sweep: Any = None
+    ) -> list[Cell]:
+        specs = [parse_controller(text) for text in controllers]
+        specs = [
+            spec | self._learner | {k: v for k, v in spec.items() if k != "name"}
+            if spec["name"] == LEARNER
+            else spec
+            for spec in specs
+        ]
+        settings = {
+            key: value for key, value in {**self._settings, **settings}.items() if key not in (sweep or {})
+        }
+        return make_cells(self._runner.registry, [self.study.scenario], specs, settings, sweep, self._folder)
+
+    def _side(self, measure: Measure, side: Side, variation: Mapping[str, Any]) -> Cell:
+        return self._cells([side.controller], {**variation, **measure.set, **side.set})[0]
+
+    def _all_cells(self) -> list[Cell]:
+        cells, place = [], ("figures", "0")
+        try:
+            for k, figure in enumerate(self.study.figures):
+                place = "figures", str(k)
+                cells += self._cells(figure.controllers, figure.set, figure.sweep)
+            for k, claim in enumerate(self.study.claims):
+                place = "claims", str(k)
+                for variation in [{}, *(self.study.variations.values() if claim.vary else ())]:
+                    cells += [
+                        self._side(m, side, variation)
+                        for m in claim.measures
+                        for side in (m.of, m.over)
+                        if side
+                    ]
+        except InputError as error:
+            raise self._draft.error(place, str(error)) from None
+        if not cells:
+            raise self._draft.error((), "a study needs figures or claims")
+        return distinct(cells)
+
+    def _state_cost(self, cells: list[Cell], seeds: int) -> None:
+        """From the time of one update on this machine."""
+        learners = [cell.controller for cell in cells if isinstance(cell.controller, Learner)]
+        if not learners:
+            return
+        trainer = learners[0].trainer(TrainingGround(cells[0].world, 0))
+        trainer.update(0, 0.0)  # compiles and warms up
+        started = time.perf_counter()
+        trainer.update(1, 0.0)
+        steps, workers = (
+            seeds * sum(learner.train_steps for learner in learners),
+            self._runner.jobs or cores(),
+        )
+        minutes = (time.perf_counter() - started) / trainer.steps_per_update * steps / workers / 60
+        print(
+            f"This study trains {len(cells) * seeds} policies for {steps:,} steps in all: about "
+            f"{f'{minutes / 60:.1f} hours' if minutes > 90 else f'{math.ceil(minutes)} min'} on {workers} cores, "
+            "less whatever the store holds. Ctrl-C loses nothing.",
+            file=sys.stderr,
+        )
+
+    def _row(self, cell: Cell) -> Row:
+        return self._rows[cell.world.fingerprint, cell.label]
+
+    def _drawing(self, figure: StudyFigure, palette: Palette) -> Callable[[], Any]:
+        cells, keys = self._cells(figure.controllers, figure.set, figure.sweep), list(figure.sweep)
+        axis = keys.pop(0) if figure.kind == "sweep" else ""
+        series = []
+        for cell in cells:
+            words = [cell.label] * (len(figure.controllers) > 1 or not keys)
+            words += [
+                f"{key.removesuffix('.count').rpartition('.')[2]}={spell(cell.settings[key])}" for key in keys
+            ]
+            series.append(Series(", ".join(words), self._row(cell), cell.label, cell.settings.get(axis)))
+        if figure.kind in ("users", "paths"):
+            flights = {
+                one.label if figure.kind == "paths" else "": one.row.trials[0].frames for one in series
+            }
+            return partial(maps.paths, flights, cells[0].world.mission.area_m, drones=figure.kind == "paths")
+        if figure.kind == "learning":
+            return partial(figures.learning, [one for one in series if one.row.trials[0].curve], palette)
+        if figure.kind == "sweep":
+            return partial(figures.sweep, series, axis, figure.metric, palette)
+        return partial(
+            figures.mission if figure.kind == "mission" else figures.intervals, series, figure.metric, palette
+        )
+
+    def _estimate(self, measure: Measure, variation: Mapping[str, Any]) -> Estimate:
+        rows = [
+            self._row(self._side(measure, side, variation)) for side in (measure.of, measure.over) if side
+        ]
+        found = (
+            quotient(*(row.scores(measure.metric) for row in rows))
+            if measure.over
+            else rows[0].estimate(measure.metric)
+        )
+        return found if all(row.estimate(measure.metric).parts for row in rows) else Estimate(found.mean, ())
+
+    def _judged(self, claim: Claim, variation: Mapping[str, Any]) -> tuple[str, str, str]:
+        """The ranges, our figures and the verdict."""
+        estimates = [self._estimate(measure, variation) for measure in claim.measures]
+        ranges, ours = [], []
+        for measure, found in zip(claim.measures, estimates, strict=True):
+            (low, high), digits = measure.within, 3 if measure.over else METRICS[measure.metric].digits
+            ranges.append(
+                f"at most {high}"
+                if low is None
+                else f"at least {low:g}"
+                if high is None
+                else f"{low:g} to {high:g}"
+            )
+            bounds = f" [{found.bounds[0]:.{digits}f}, {found.bounds[1]:.{digits}f}]" if found.bounds else ""
+            ours.append(f"{measure.label} {found.mean:.{digits}f}{bounds}")
+        verdicts = [
+            verdict(found, *measure.within) for measure, found in zip(claim.measures, estimates, strict=True)
+        ]
+        return "; ".join(dict.fromkeys(ranges)), "; ".join(ours), combine(verdicts)
+
+    def _tables(self, seeds: int) -> list[Section]:
+        claims, header = self.study.claims, ["claim", "reported", "holds if", "ours", "verdict"]
+        main = [header, *([claim.claim, claim.reported, *self._judged(claim, {})] for claim in claims)]
+        varied = [
+            [claim.claim, name, *self._judged(claim, variation)[1:]]
+            for claim in claims
+            for name, variation in (self.study.variations.items() if claim.vary else ())
+        ]
+        note = (
+            f"{_RULE} The learner is {self._learner['name']}, with {seeds} training seed{'s' * (seeds > 1)}."
+        )
+        sections = [Section("Verdicts", self.study.description, main, note)] * bool(claims)
+        return sections + [
+            Section("Variations", table=[["claim", "variation", "ours", "verdict"], *varied])
+        ] * bool(varied)

@@ -1,0 +1,1 @@
+"""Readers of users' own data: tables, traces and sites."""

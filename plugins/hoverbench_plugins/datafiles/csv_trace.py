@@ -1,0 +1,71 @@
+"""Traces in CSV: one row for each user and time."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+import hoverbench as hb
+from hoverbench_plugins.datafiles import columns, times
+from hoverbench_plugins.datafiles.recording import Recording, number_users
+from hoverbench_plugins.datafiles.table import Table, plain
+
+if TYPE_CHECKING:
+    from hoverbench_plugins.mobility.trace import Trace
+
+# BonnMotion's CSV may have no header: a whole number, then time, x and y with decimal points.
+HEADERLESS = re.compile(r"\s*\d+(?: +-?\d+\.\d+(?:E-?\d+)?){3} *[\r\n]")
+_SAME_PLACE_M, _DEGREE_M = 50, 111_000
+
+
+def read_csv(path: Path, text: str, options: "Trace") -> Recording:
+    def is_header(names: list[str]) -> bool:
+        timed = columns.candidates(names, "time", options) or columns.candidates(names, "date", options)
+        return bool(timed and columns.position_roles(names, options))
+
+    expected = (
+        "a time, and x and y or lat and lon (name others with columns: {id: ..., time: ..., x: ..., y: ...})"
+    )
+    table = Table(path, text, is_header, expected, "node time x y" if HEADERLESS.match(text) else "")
+    clock, date, name = (columns.find(table, role, options) for role in ("time", "date", "id"))
+    cells = table.column(clock or date or "")
+    numeric = not options.time_format and times.looks_numeric(cells)
+    points, degrees = columns.read_positions(table, options, [str(cells.name)] * numeric)
+    if numeric:
+        if date and table.column(date).nunique() > 1 and table.numbers(str(cells.name)).max() < 1e8:
+            table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")
+        time_s = times.scale_numbers(table.numbers(str(cells.name)), plain(str(cells.name)))
+    else:
+        if clock and date and not re.search(r"\d[-/.]\w+[-/.]\d", cells.iloc[0]):
+            cells = (table.column(date) + " " + cells).rename(f"{date} and {clock}")
+        time_s = times.parse_times(cells, options.time_format, table.refuse)
+    user = np.zeros(len(time_s), np.int64)
+    if name:
+        table.refuse(table.column(name), table.column(name) == "", "names no user")
+        codes, names = pd.factorize(table.column(name))
+        user = number_users(list(names))[codes]
+    # Sorting by position too makes rows of one time independent of their order in the file.
+    order = np.lexsort((points[:, 1], points[:, 0], time_s, user))
+    user, time_s, points = user[order], time_s[order], points[order]
+    apart_m = abs(np.diff(points, axis=0)).max(1) * (_DEGREE_M if degrees else 1)
+    clash = (np.diff(user) == 0) & (np.diff(time_s) == 0) & (apart_m > _SAME_PLACE_M)
+    hint = "are the times cut short?" if name else "if there are several users, set columns: {id: NAME}"
+    table.refuse(cells.iloc[order[1:]], clash, f"finds one user in two places; {hint}")
+    if not name:
+        _refuse_hidden_users(table, time_s, apart_m, cells.iloc[order[1:]], hint)
+    elif len(user) > 2 and user[-1] + 1 == len(user):
+        raise hb.InputError(
+            f"{path}: '{name}' differs in every row, so it names no users; remove it, or set columns"
+        )
+    return Recording(user, time_s, points, degrees)
+
+
+def _refuse_hidden_users(
+    table: Table, time_s: hb.Array, apart_m: hb.Array, cells: "pd.Series[str]", hint: str
+) -> None:
+    """Several users read as one show as a track that keeps leaping between them."""
+    leaps = apart_m > _SAME_PLACE_M + 100 * np.diff(time_s)
+    if leaps.sum() > len(leaps) / 4:
+        table.refuse(cells, leaps, f"is reached at over 100 m/s; {hint}")
