@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hoverbench.components.mission import Rngs as Rngs
     from hoverbench.components.mission import Tracks as Tracks
     from hoverbench.components.observation import Act as Act
+    from hoverbench.components.observation import Level as Level
     from hoverbench.components.observation import Observation as Observation
     from hoverbench.errors import ContractError as ContractError
     from hoverbench.errors import InputError as InputError
@@ -54,7 +55,7 @@ _MODULES = {
     "components.kinds": "Channel Controller Energy Mobility gain_from_db",
     "components.learner": "Arrays Learner Trainer",
     "components.mission": "Array Links Mission Rngs Tracks",
-    "components.observation": "Act Observation",
+    "components.observation": "Act Level Observation",
     "errors": "ContractError InputError suggest",
     "files": "read_bytes",
     "scenario.parameters": "File Files Parameters",

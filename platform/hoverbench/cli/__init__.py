@@ -1,6 +1,7 @@
 """The command line: one module a subcommand. Each imports what it needs only when it runs."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -55,6 +56,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # With the default of 700, collections take a third of the time of importing MLflow and Numba.
+    gc.set_threshold(200_000)
     arguments = build_parser().parse_args(argv)
     try:
         status: int = arguments.execute(arguments)

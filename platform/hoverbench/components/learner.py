@@ -48,7 +48,7 @@ class Learner(Controller):
     """Training budget in world steps, rounded down to whole updates (at least one)."""
     validations: int = Field(20, ge=1, le=10_000)
     """How often the policy is scored on validation episodes and a checkpoint is saved."""
-    validation_episodes: int = Field(32, ge=1, le=limits.EPISODES)
+    validation_episodes: int = Field(64, ge=1, le=limits.EPISODES)
     """Episodes in each validation. The policy with the best mean reward is kept."""
     checkpoint: str | None = Field(None, coerce_numbers_to_str=True)
     """Score this saved policy without training: a checkpoint file, or the id of an MLflow run."""

@@ -104,7 +104,7 @@ def _location(top: str) -> Path | None:
         spec = importlib.util.find_spec(top)
     except ValueError:
         return None
-    places = spec and (spec.submodule_search_locations or [spec.origin])
+    places = spec and (spec.submodule_search_locations or [spec.origin or ""])
     return next((Path(place) for place in places or () if place and Path(place).exists()), None)
 
 

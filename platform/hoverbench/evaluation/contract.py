@@ -3,7 +3,7 @@
 import copy
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ from hoverbench.simulation.what_if import WhatIf
 from hoverbench.simulation.world import World
 
 _BATCH = Episodes("validation", range(3))
-Probe = Callable[[range], Array]  # a component's output on some episodes of _BATCH, with episodes first
+Probe = Callable[[Sequence[int]], Array]  # a component's output on some episodes of _BATCH, with episodes first
 
 
 @dataclass
@@ -85,7 +85,8 @@ def _require_no_leak(probe: Probe, reference: Array) -> None:
     probe(range(2, -1, -1))
     if differs(reference, probe(_BATCH.indices)).any():
         raise ContractError(
-            "the result changed after other episodes had run. Keep state inside start(), not on the class or module"
+            "the result changed after other episodes had run. "
+            "Keep state inside start(), not on the class or module"
         )
 
 
@@ -101,13 +102,13 @@ def _require_independent(probe: Probe, reference: Array) -> None:
 def _controller_probe(world: World, pilot: Pilot) -> Probe:
     seen = record(world, pilot, _BATCH)
 
-    def probe(indices: range) -> Array:
+    def probe(indices: Sequence[int]) -> Array:
         return replay(world, pilot, Episodes("validation", indices), (_select(obs, indices) for obs in seen))
 
     return probe
 
 
-def _select(obs: Observation, indices: range) -> Observation:
+def _select(obs: Observation, indices: Sequence[int]) -> Observation:
     chosen = copy.copy(obs)
     vars(chosen).update({name: value[list(indices)] for name, value in vars(obs).items() if name != "step"})
     return chosen
@@ -124,7 +125,7 @@ def _model_probe(world: World, model: Component) -> Probe:
         places.append((simulator.drone_xy_m, simulator.user_xy_m))
     WhatIf(mission).serve(simulator.drone_xy_m[:, None], simulator.user_xy_m)
 
-    def probe(indices: range) -> Array:
+    def probe(indices: Sequence[int]) -> Array:
         episodes, rows = Episodes("validation", indices), list(indices)
         if isinstance(model, Mobility):
             tracks = model.start(mission, episodes.rngs(seed, "users"))

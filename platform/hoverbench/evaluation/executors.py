@@ -13,7 +13,10 @@ from hoverbench.evaluation.jobs import Trial
 from hoverbench.evaluation.parcel import Parcel, files_to_ship, perform_parcel, perform_shipped
 
 _ATTEMPTS = 3  # a killed worker's job resumes from its checkpoint; one that keeps killing them fails
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # loky's default would take importing torch for a leak
+}
 
 
 class Executor(Protocol):
@@ -52,7 +55,7 @@ class LocalProcesses:
                         raise CancelledError
                     if lane not in self._workers:
                         self._workers[lane] = ProcessPoolExecutor(
-                            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+                            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ENVIRONMENT
                         )
                     future: Future[Trial] = self._workers[lane].submit(perform_parcel, parcel)
                 return future.result()

@@ -65,7 +65,8 @@ def require_local(world: World, pilot: Pilot) -> None:
             if (culprits := np.argwhere(moved.any((0, 3)) & ~changed)).size:
                 step, drone = culprits[0]
                 raise ContractError(
-                    f'it declares sees = "local", but at step {step} the move of drone {drone} changed when only '
+                    f'it declares sees = "local", but at step {step} the move of drone {drone} changed '
+                    "when only "
                     f'other drones\' rows did. Use row u alone for drone u, or declare sees = "global"'
                 )
 

@@ -38,7 +38,7 @@ def perform_parcel(parcel: Parcel) -> Trial:
         controller = registry.create("controller", parcel["controller"], Draft({}))
     except InputError as error:
         return Trial(parcel["seed"], error=f"the worker could not load the job: {error}")
-    job = Job(**fields | {"world": world, "controller": controller})
+    job = replace(Job(**fields), world=world, controller=controller)
     if job.code_digest(registry) != parcel["code"] or world.fingerprint != parcel["fingerprint"]:
         cause = "a file changed during the run, or the worker has another version of hoverbench or a plugin"
         return Trial(job.seed, error=f"the worker's code or data differs from this command's: {cause}")

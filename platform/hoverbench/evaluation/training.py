@@ -38,7 +38,7 @@ def train(
     for index in range(run.updates, updates):
         figures = {key: float(value) for key, value in trainer.update(index, index / updates).items()}
         weights = _copied(trainer.weights())
-        if not all(np.isfinite(value).all() for value in [*figures.values(), *weights.values()]):
+        if not all(np.isfinite(value).all() for value in [np.array([*figures.values()]), *weights.values()]):
             kept = (
                 f"the checkpoint from step {run.train_steps:,} is kept"
                 if run.updates

@@ -106,7 +106,8 @@ def _across_sections(boards: list[Board], palette: Palette) -> Iterator[Section]
         "The normalised score is users served over the hard bound. Scenarios: "
         + "; ".join(board.first.title for board in found.boards),
         cells,
-        "95% stratified bootstrap intervals, for these scenarios. Only controllers that ran on all of them are shown.",
+        "95% stratified bootstrap intervals, for these scenarios. "
+        "Only controllers that ran on all of them are shown.",
         plots=[
             Plot(
                 "across-iqm",

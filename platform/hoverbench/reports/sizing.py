@@ -32,10 +32,11 @@ def describe(summary: dict[str, Any]) -> str:
         bounds = f" ({figure['low']:{form}} to {figure['high']:{form}})" if figure["low"] is not None else ""
         return f"{figure['mean']:{form}}{bounds}"
 
+    frequencies = "frequency" if best["frequencies"] == 1 else "frequencies"
     lines = [
         [
             "drones in the air",
-            f"{best['drones']}, at {best['altitude_m']:g} m, on {best['frequencies']} frequenc{'y' if best['frequencies'] == 1 else 'ies'}",
+            f"{best['drones']}, at {best['altitude_m']:g} m, on {best['frequencies']} {frequencies}",
         ],
         ["missions that meet it", f"{shown(best['share_met'], '.0%')} of {best['missions']} fresh ones"],
         ["coverage", shown(best["coverage"], ".1%")],
@@ -44,7 +45,7 @@ def describe(summary: dict[str, Any]) -> str:
         ["energy a mission", f"{shown(best['energy_kj'], '.0f')} kJ"],
     ]
     models = ", ".join(f"{name} {kind}" for kind, name in summary["models"].items())
-    basis = f"Ranges are 95% intervals. This rests on the {summary['controller']} controller, and these models: {models}."
+    basis = f"Ranges are 95% intervals. This rests on {summary['controller']}, and on {models}."
     return f"{one_line(summary['scenario'])}: {verdict}\n{text_table(lines)}\n{one_line(basis)}"
 
 

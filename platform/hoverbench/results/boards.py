@@ -138,7 +138,7 @@ class Results:
         if len(self.boards) != 1:
             raise InputError(f"a difference needs the results of one scenario, not {len(self.boards)}")
         rows = {row.controller: row for row in self.boards[0].scored}
-        for name, known in [(first, rows), (second, rows), (metric, METRICS)]:
+        for name, known in [(first, list(rows)), (second, list(rows)), (metric, list(METRICS))]:
             if name not in known:
                 raise InputError(f"there are no scores of '{name}'; {suggest(name, known)}")
         return difference(rows[first].scores(metric), rows[second].scores(metric))

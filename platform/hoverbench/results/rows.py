@@ -48,7 +48,7 @@ class Row:
     def error(self) -> str | None:
         """One failed seed fails the row: dropping it would flatter the learner."""
         failed = next((trial for trial in self.trials if trial.error), None)
-        return failed and f"seed {failed.seed}: " * self.trained + str(failed.error)
+        return f"seed {failed.seed}: " * self.trained + str(failed.error) if failed else None
 
     def scores(self, metric: str) -> Array:
         """(training seeds, episodes)."""
@@ -111,4 +111,5 @@ class Row:
         for trial in stored["trials"]:
             for part in ("episodes", "timeline"):
                 trial[part] = {key: np.array(values, np.float64) for key, values in trial[part].items()}
-        return cls(**stored | {"trials": [Trial(**trial) for trial in stored["trials"]]})
+        stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
+        return cls(**stored)

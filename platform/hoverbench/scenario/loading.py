@@ -8,6 +8,7 @@ from typing import Any
 from hoverbench import limits
 from hoverbench.errors import InputError, suggest
 from hoverbench.scenario.draft import Draft, Origin
+from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Drones, Radio, Users
 
 BUNDLED = Path(str(files("hoverbench_scenarios")))
@@ -43,7 +44,11 @@ def load_draft(
 
 def _defaults() -> Draft:
     """The default components, so that a file can set one of their parameters without naming them."""
-    sections = {"users": (Users, "mobility"), "drones": (Drones, "energy"), "radio": (Radio, "channel")}
+    sections: dict[str, tuple[type[Parameters], str]] = {
+        "users": (Users, "mobility"),
+        "drones": (Drones, "energy"),
+        "radio": (Radio, "channel"),
+    }
     return Draft({name: {key: model.model_fields[key].default} for name, (model, key) in sections.items()})
 
 

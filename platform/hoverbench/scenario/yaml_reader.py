@@ -21,7 +21,8 @@ for _kind, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?[0-9][0-9_]{0,30}",
-    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]+)?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
+    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
+    r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
     "merge": r"<<",
 }.items():
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_pattern})$"), None)
@@ -42,7 +43,7 @@ def parse_yaml(content: bytes | str, source: str) -> tuple[Any, dict[KeyPath, in
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: not valid YAML: {error.problem} {error.context or ''}") from None
-    except (yaml.reader.ReaderError, UnicodeError) as error:
+    except (yaml.reader.ReaderError, UnicodeEncodeError) as error:
         raise InputError(f"{source}: not plain UTF-8 text ({error.reason}); save it as UTF-8") from None
 
 
@@ -62,7 +63,7 @@ def _enforce_limits(content: bytes | str, source: str) -> None:
     open_nodes: list[list[Any]] = []  # anchor, values before it, deepest level inside
     values = 0
     for event in yaml.parse(content, _Loader):
-        where = f"{source}, line {event.start_mark.line + 1}"
+        where = f"{source}, line {event.start_mark.line + 1 if event.start_mark else 1}"
         size, levels = int(isinstance(event, yaml.NodeEvent)), 0
         if getattr(event, "tag", None):
             raise InputError(f"{where}: YAML tags such as !!str are not supported; quote text instead")

@@ -148,9 +148,9 @@ def list_served(
         own, source, target = server[b], user_xy_m[b], xy_m[b]
         for n in range(users):
             if own[n] >= 0:
-                u = np.uint32(own[n])
-                target[u, load[u], 0], target[u, load[u], 1] = source[n, 0], source[n, 1]
-                load[u] += 1
+                v = np.uint32(own[n])  # unsigned, to spare the check for a negative index
+                target[v, load[v], 0], target[v, load[v], 1] = source[n, 0], source[n, 1]
+                load[v] += 1
         for u in range(drones):
             mask[b, u, : load[u]] = True
         wanted = np.count_nonzero(active[b])

@@ -15,7 +15,7 @@ _SPLITS, _STREAMS = get_args(Split), get_args(Stream)
 @dataclass(frozen=True)
 class Episodes:
     split: Split
-    indices: range
+    indices: Sequence[int]
     run: int = 0  # the training seed; validation and test episodes are the same for all
 
     def __len__(self) -> int:

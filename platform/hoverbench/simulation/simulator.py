@@ -33,9 +33,8 @@ class Simulator:
         self.mission, self.step_count = mission, 0
         fleet, seed, shape = scenario.drones, scenario.evaluation.seed, (len(episodes), mission.drones.count)
         self._tracks_xy_m, self._tracks_active = _draw_users(world, episodes)
-        self._working = fleet.failures and draw_working(
-            fleet.failures, mission, episodes.rngs(seed, "faults")
-        )
+        faults = episodes.rngs(seed, "faults")
+        self._working = draw_working(fleet.failures, mission, faults) if fleet.failures else None
         self.airwaves = Airwaves(mission, world.channel.start(mission, episodes.rngs(seed, "channel")))
         self._flight, self._area_m = Flight(mission), np.array(mission.area_m)
         if fleet.start is None:
@@ -49,7 +48,7 @@ class Simulator:
             self._full_kj * fleet.reserve,
             whole_steps(fleet.swap_s, mission.step_s),
         )
-        self._charge_kj = np.full(shape, self._full_kj)
+        self._charge_kj: Array = np.full(shape, self._full_kj)
         self._grounded, self._swap_wait = np.ones(shape, bool), np.zeros(shape, np.int64)
         self._update_on_air()
         self._serve()

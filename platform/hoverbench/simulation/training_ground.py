@@ -1,5 +1,6 @@
 """What a learner trains on. It hands out training episodes only."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from hoverbench.simulation.flat import Encoder
@@ -18,7 +19,7 @@ class TrainingGround:
         rngs = Episodes("train", range(1), training_seed).rngs(world.scenario.evaluation.seed, "learner")
         self.seed = int(rngs[0].integers(2**31))  # for the learner's own generators
 
-    def simulator(self, episodes: range) -> Simulator:
+    def simulator(self, episodes: Sequence[int]) -> Simulator:
         """These training episodes in one batch. Each training seed has episodes of its own."""
         return Simulator(self._world, Episodes("train", episodes, self._run))
 

@@ -69,8 +69,8 @@ class Connection:
     def artifact(self, run: Run, name: str, scratch: Path) -> Path:
         """A local path to a run's file. In a folder store, it is found wherever the folder now lies."""
         if self.database:
-            home = self.database.parent / "artifacts" / run.data.tags[FINGERPRINT_TAG]
-            if (path := home / run.info.run_id / "artifacts" / name).exists():
+            home = self.database.parent / "artifacts" / str(run.data.tags[FINGERPRINT_TAG])
+            if (path := home / str(run.info.run_id) / "artifacts" / name).exists():
                 return path
         target = scratch / run.info.run_id
         target.mkdir(exist_ok=True)
@@ -104,7 +104,10 @@ class Connection:
     def _rebase(self, database: Path) -> None:
         """MLflow stores absolute artifact paths, which a moved or copied folder would leave behind."""
         with contextlib.closing(sqlite3.connect(database)) as sql, sql:
-            ours = "SELECT experiment_id, artifact_location, value FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+            ours = (
+                "SELECT experiment_id, artifact_location, value "
+                "FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+            )
             for experiment, old, fingerprint in sql.execute(ours, [FINGERPRINT_TAG]).fetchall():
                 new = self.artifact_location(fingerprint)
                 if new != old and (database.parent / "artifacts" / fingerprint).is_dir():
@@ -112,7 +115,10 @@ class Connection:
                         "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
                         [new, experiment],
                     )
-                    moved = "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' WHERE experiment_id = ?"
+                    moved = (
+                        "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' "
+                        "WHERE experiment_id = ?"
+                    )
                     sql.execute(moved, [new, experiment])
 
 

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mlflow.entities import Metric, Param
@@ -18,6 +19,7 @@ from hoverbench.simulation.frames import Frame
 from hoverbench.simulation.world import World, flatten
 
 RESULT, CHECKPOINT, FRAMES = "result.json", "checkpoint.safetensors", "frames.npz"
+_FRAME_FIELDS = tuple(Frame.__dataclass_fields__)
 _MOST_POINTS = 500  # of a curve; result.json holds them all
 
 
@@ -79,9 +81,8 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
         for k, values in enumerate(np.array(list(trial.episodes.values())).T.tolist())
     )
     packed = io.BytesIO()
-    np.savez(
-        packed, **{key: [getattr(frame, key) for frame in first.frames] for key in vars(first.frames[0])}
-    )  # type: ignore[arg-type]
+    columns: dict[str, Any] = {key: [vars(frame)[key] for frame in first.frames] for key in _FRAME_FIELDS}
+    np.savez(packed, **columns)
     found[FRAMES] = packed.getvalue()
     if summary:
         from hoverbench.reports import maps, style  # imports matplotlib
@@ -94,5 +95,5 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
 
 def read_frames(path: Path) -> list[Frame]:
     with np.load(path, allow_pickle=False) as packed:
-        columns = [packed[key] for key in Frame.__dataclass_fields__]
+        columns = [packed[key] for key in _FRAME_FIELDS]
     return [Frame(int(step), float(coverage), *rest) for step, coverage, *rest in zip(*columns, strict=True)]

@@ -16,7 +16,8 @@ _NAMES_TAG = "hoverbench.scenarios"  # scenarios of other names can share a fing
 
 
 def find_experiments(connection: Connection, fingerprint: str = "%") -> list[Experiment]:
-    found, token = [], None
+    found: list[Experiment] = []
+    token = None
     while True:
         page = connection.client.search_experiments(
             filter_string=f"tags.`{FINGERPRINT_TAG}` LIKE '{fingerprint}'",
@@ -58,7 +59,8 @@ def ensure_experiment(connection: Connection, row: Row) -> str:
 
 
 def link(server: str, experiment_id: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+    view = "workflowType=machine_learning&viewStateShareKey=leaderboard"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{view}"
 
 
 def _tags(row: Row) -> dict[str, str]:

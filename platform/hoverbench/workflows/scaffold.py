@@ -24,7 +24,7 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
     if folder.exists():
         raise InputError(f"{folder} exists already; choose another name")
     words = re.split("[-_]", name)
-    # The prefix keeps a name such as `json` from shadowing a module, and one such as `none` from being a keyword.
+    # With more words around it, `json` shadows no module and `none` is no keyword.
     module, title = "_".join(["hoverbench", *words, kind]), "".join(map(str.title, [*words, kind]))
     setting = ".".join(PLACES.get(kind, ()))
     values = {"kind": kind, "name": name, "module": module, "title": title, "setting": setting}

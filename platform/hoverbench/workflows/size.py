@@ -62,7 +62,7 @@ def size(
     max_drones: int | None = None,
     recharge_min: float = 60,
 ) -> Sizing:
-    """Tries every fleet size in rising order, with each combination of `options`: more drones can cover less."""
+    """Tries every size in rising order, with each combination of `options`: more drones can cover less."""
     if not 0 <= recharge_min < math.inf:
         raise InputError(f"--recharge-min must be 0 or more, not {recharge_min:g}")
     base = make_cells(runner.registry, [scenario], [controller], settings)[0]
@@ -147,7 +147,8 @@ def _fly(runner: Runner, cells: list[Cell], episodes: Episodes, workers: int) ->
 def _report(row: Row, target: Target, stage: str) -> None:
     coverages = row.scores("coverage")[0]
     print(
-        f"{stage} {row.title}: coverage {coverages.mean():.3f}, met in {target.met(coverages)} of {len(coverages)}",
+        f"{stage} {row.title}: coverage {coverages.mean():.3f}, "
+        f"met in {target.met(coverages)} of {len(coverages)}",
         file=sys.stderr,
     )
 

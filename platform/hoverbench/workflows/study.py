@@ -97,7 +97,7 @@ class StudyRun:
                 cells += self._cells(figure.controllers, figure.set, figure.sweep)
             for k, claim in enumerate(self.study.claims):
                 place = "claims", str(k)
-                for variation in [{}, *(self.study.variations.values() if claim.vary else ())]:
+                for variation in ({"": {}} | (self.study.variations if claim.vary else {})).values():
                     cells += [
                         self._side(m, side, variation)
                         for m in claim.measures
@@ -124,9 +124,10 @@ class StudyRun:
             self._runner.jobs or cores(),
         )
         minutes = (time.perf_counter() - started) / trainer.steps_per_update * steps / workers / 60
+        duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min"
         print(
             f"This study trains {len(cells) * seeds} policies for {steps:,} steps in all: about "
-            f"{f'{minutes / 60:.1f} hours' if minutes > 90 else f'{math.ceil(minutes)} min'} on {workers} cores, "
+            f"{duration} on {workers} cores, "
             "less whatever the store holds. Ctrl-C loses nothing.",
             file=sys.stderr,
         )

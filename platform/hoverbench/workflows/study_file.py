@@ -29,7 +29,7 @@ class StudyFigure(_Measuring):
     title: str
     """The caption."""
     kind: Literal["users", "paths", "learning", "mission", "intervals", "sweep"]
-    """Users' tracks, drones' paths, learning curves, a metric over the mission, means, or a curve over a key."""
+    """Users' tracks, drones' paths, learning curves, a metric over time, means, or a curve over a key."""
     controllers: tuple[str, ...] = Field((LEARNER,), min_length=1)
     """As for `-c`. `learner` stands for the study's learner."""
     sweep: dict[str, list[Any]] = Field({})

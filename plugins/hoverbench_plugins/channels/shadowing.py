@@ -30,8 +30,9 @@ class Shadowing:
         fresh = np.empty_like(correlation)
         for rng, episode in zip(self._rngs, fresh, strict=True):
             rng.standard_normal(out=episode, dtype=np.float32)
-        self._field = correlation * self._field + np.sqrt(1 - correlation * correlation) * fresh
-        return self._field
+        field: hb.Array = correlation * self._field + np.sqrt(1 - correlation * correlation) * fresh
+        self._field = field
+        return field
 
 
 def decay(shift_m: hb.Array, distance_m: hb.Array | float) -> hb.Array:

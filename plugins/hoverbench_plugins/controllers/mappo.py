@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ class Mappo(Ppo):
     """Multi-agent PPO: one actor on each drone's local view, and a central critic."""
 
     name = "mappo"
-    sees = "local"
+    sees: ClassVar[hb.Level] = "local"
 
     share: bool = True
     """One actor for all drones. Otherwise each has its own, and the policy suits one fleet size only."""
@@ -18,6 +18,8 @@ class Mappo(Ppo):
     """The critic reads all drones' features joined, or averages one network over the drones."""
     critic_learning_rate: float = Field(3e-3, gt=0, le=1e6)
     """Adam's step size for the critic."""
+    replicas: int = Field(1, ge=1, le=4096)
+    """Flights of each training episode. Their mean is a baseline that cancels the episode's own luck."""
     layer_norm: bool = False
     """LayerNorm on the input and after each hidden layer."""
 

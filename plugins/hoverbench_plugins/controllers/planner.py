@@ -1,4 +1,5 @@
 import math
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -11,7 +12,7 @@ class Planner(hb.Controller):
     """Predict the users' next positions, and search the simulator's what-if for most served less energy."""
 
     name = "planner"
-    sees = "global"
+    sees: ClassVar[hb.Level] = "global"
 
     rounds: int | None = Field(None, ge=1, le=1000)
     """Rounds of search for the goal, and again for the move. By default 6, and fewer for a large fleet."""

@@ -15,8 +15,10 @@ _USUAL = {
     "y": rf"{_OWNER}(?:y|north|northing)(?:_(?:m|metres|meters|coord|pos))?",
     "lat": rf"{_OWNER}(?:lat|latitude)(?:_(?:deg|degrees))?",
     "lon": rf"{_OWNER}(?:lon|lng|long|longitude)(?:_(?:deg|degrees))?",
-    "id": r"id|(?:node|user|ue|person|vehicle|container|device|track|unit|agent|rescuer)(?:_?(?:id|name))?|name",
-    "time": rf"{_OWNER}(?:t|time|time_?stamp|date_?time|seconds|secs?)(?:_(?:s|sec|seconds|ms|min|minutes|h|hours|utc))?",
+    "id": r"id|(?:node|user|ue|person|vehicle|container|device|track|unit|agent|rescuer)"
+    r"(?:_?(?:id|name))?|name",
+    "time": rf"{_OWNER}(?:t|time|time_?stamp|date_?time|seconds|secs?)"
+    r"(?:_(?:s|sec|seconds|ms|min|minutes|h|hours|utc))?",
     "date": r"(?:utc_|local_)?date",
 }
 Role = Literal["id", "time", "date", "x", "y", "lat", "lon"]

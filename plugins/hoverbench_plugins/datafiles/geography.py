@@ -51,17 +51,20 @@ class Placed(hb.Mobility):
                 raise hb.InputError(
                     f"{source}: origin is for degrees, but the positions are read as metres; set units"
                 )
-            return np.add(points, self.offset_m)
+            return self._shifted(points)
         if not could_be_degrees:
             raise hb.InputError(
                 f"{source}: positions are beyond the range of longitude and latitude; set units: metres"
             )
         if self.origin:
-            return np.add(project(points, *self.origin), self.offset_m)
+            return self._shifted(project(points, *self.origin))
         lon_deg, lat_deg = points[focus if focus.any() else slice(None)].T
         lon_deg = _wrap(lon_deg - lon_deg[0]) + lon_deg[0]  # continuous across longitude 180
         middle = [(values.min() + values.max()) / 2 for values in (lat_deg, lon_deg)]
-        return np.add(project(points, *middle) + np.divide(area_m, 2), self.offset_m)
+        return self._shifted(project(points, *middle) + np.divide(area_m, 2))
+
+    def _shifted(self, xy_m: hb.Array) -> hb.Array:
+        return xy_m + np.array(self.offset_m)
 
 
 def project(lon_lat_deg: hb.Array, origin_lat_deg: float, origin_lon_deg: float) -> hb.Array:
@@ -85,7 +88,8 @@ def require_inside(xy_m: hb.Array, inside_share: float, area_m: tuple[float, flo
     if outside > 1 - inside_share:
         low, high = np.floor(xy_m.min(0)), np.ceil(xy_m.max(0))
         raise hb.InputError(
-            f"{source}: {outside:.0%} of the positions fall outside the area of {area_m[0]:g} x {area_m[1]:g} m. "
+            f"{source}: {outside:.0%} of the positions fall outside the area "
+            f"of {area_m[0]:g} x {area_m[1]:g} m. "
             f"They span x {low[0]:.0f} to {high[0]:.0f} and y {low[1]:.0f} to {high[1]:.0f}: "
             f"set area_m to at least [{max(high[0] - low[0], 1):.0f}, {max(high[1] - low[1], 1):.0f}], "
             f"and move them into it with offset_m or origin"

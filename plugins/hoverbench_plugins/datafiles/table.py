@@ -48,7 +48,7 @@ class Table:
     def _read_rows(self, lines: io.StringIO, header_line: int) -> pd.DataFrame:
         width = len(self.names) + 1  # one spare, which shows whether a row has too many cells
         try:
-            frame = pd.read_csv(
+            frame: pd.DataFrame = pd.read_csv(
                 # A first row of full width, or pandas would take it from the data.
                 io.StringIO(self.separator.join("-" * width) + "\n" + lines.read()),
                 sep=r"\s+" if self.separator == " " else self.separator,

@@ -94,7 +94,9 @@ def read_gpx(path: Path, data: bytes) -> Recording:
     def refuse(cells: "pd.Series[str]", bad: hb.Array, cause: str) -> None:
         if bad.any():
             raise fault(
-                path, cells.index[bad.argmax()], f"{cells.iloc[bad.argmax()]!r:.60} is not an ISO 8601 time"
+                path,
+                cells.index[int(bad.argmax())],
+                f"{cells.iloc[bad.argmax()]!r:.60} is not an ISO 8601 time",
             )
 
     parser.EndElementHandler = end

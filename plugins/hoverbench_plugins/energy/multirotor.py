@@ -49,11 +49,12 @@ class Multirotor(hb.Energy):
 
     def level_power_w(self, mission: hb.Mission, airspeed_mps: hb.Array) -> hb.Array:
         density, blade_w, inflow_mps = self._terms(mission)
-        return (
+        power_w: hb.Array = (
             blade_w * (1 + 3 * airspeed_mps**2 / self.tip_speed_mps**2)
             + 0.5 * self.body_drag * self.body_area_m2 * density * airspeed_mps**3
             + self.weight_n * inflow_mps * induced_share(airspeed_mps, inflow_mps)
         )
+        return power_w
 
     def climb_power_w(self, mission: hb.Mission) -> float:
         _, blade_w, inflow_mps = self._terms(mission)

@@ -37,11 +37,12 @@ class Zeng(hb.Energy):
         inflow_mps = math.sqrt(self.weight_n / (2 * self.air_density * self.disc_area_m2))
         blade_w = self.blade_drag / 8 * blades_kg_per_m * self.tip_speed_mps**3
         induced_w = (1 + self.induced_correction) * self.weight_n * inflow_mps
-        return (
+        power_w: hb.Array = (
             blade_w * (1 + 3 * airspeed_mps**2 / self.tip_speed_mps**2)
             + induced_w * induced_share(airspeed_mps, inflow_mps)
             + 0.5 * self.body_drag_ratio * blades_kg_per_m * airspeed_mps**3
         )
+        return power_w
 
     def climb_power_w(self, mission: hb.Mission) -> float:
         return float(self.level_power_w(mission, np.zeros(1))[0]) + self.weight_n * mission.drones.climb_mps

@@ -31,7 +31,7 @@ def paper(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
 
 
 def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
-    """Mean, spread, covariance and extent of the served users' offsets; position, time left, coverage and load."""
+    """The served users' mean offset, spread, covariance and extent; position, time, coverage and load."""
     time_left, rows = 1 - obs.step / mission.steps, (obs.drone_xy_m, obs.served_xy_m, obs.served_mask)
     return _summarise(*rows, obs.coverage, time_left, _cell_m(mission), *mission.area_m)
 

@@ -94,7 +94,7 @@ class IppoTrainer(hb.Trainer):
         if model._last_obs is None:
             # After a resume, the normaliser has already counted these first observations.
             self.worlds.first_episode, self.env.training = index, index == 0
-            model._last_obs, model._last_episode_starts = self.env.reset(), np.ones(self.env.num_envs, bool)  # type: ignore[assignment]
+            model._last_obs, model._last_episode_starts = self.env.reset(), np.ones(self.env.num_envs, bool)
             self.env.training = True
         with self._own_randomness():
             try:

@@ -72,7 +72,8 @@ class MappoTrainer(hb.Trainer):
     def _collect(self, index: int) -> tuple[Tensor, Tensor, Tensor]:
         """Features (T, B, U, F), actions (T, B, U, 2) and rewards (T, B, 1) of fresh training episodes."""
         settings, mission = self.settings, self.ground.mission
-        simulator = self.ground.simulator(range(index * settings.episodes, (index + 1) * settings.episodes))
+        first = index * settings.episodes
+        simulator = self.ground.simulator([first + k // settings.replicas for k in range(settings.episodes)])
         noise = torch.randn((mission.steps, settings.episodes, mission.drones.count, 2), generator=self.rng)
         actions = noise.to(self.device) * self.actor.log_std.exp()
         features, rewards = [], []
@@ -98,6 +99,9 @@ class MappoTrainer(hb.Trainer):
         advantage = advantages(rewards, values, self.settings.gamma, self.settings.gae_lambda)
         returns = advantage + values
         scale.observe(returns)
+        if self.settings.replicas > 1:
+            flights = advantage.unflatten(1, (-1, self.settings.replicas))
+            advantage = (flights - flights.mean(2, keepdim=True)).flatten(1, 2)
         advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-5)
         columns = inputs, vectors, actions, log_density, advantage, normalised, scale(returns)
         return [column.flatten(0, 1) for column in columns]

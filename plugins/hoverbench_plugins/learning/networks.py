@@ -51,7 +51,7 @@ def perceptron(
     def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
         with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
             layer = nn.Linear(inputs, outputs)
-        nn.init.orthogonal_(layer.weight, gain, rng)  # type: ignore[arg-type]
+        nn.init.orthogonal_(layer.weight, gain, rng)
         nn.init.zeros_(layer.bias)
         return layer
 

@@ -42,8 +42,8 @@ def pool(
                 dx[u, n], dy[u, n] = xs[n] - places[u, 0], ys[n] - places[u, 1]
         # Inverse squared distance, kept finite for a user right under a drone.
         closeness, nearest = 1 / (dx * dx + dy * dy + 1e-3), np.full(len(present), -1)
-        for u in np.flatnonzero(on_air[b]):
-            for n in range(len(present)):
+        for u in range(drones):
+            for n in range(len(present) * on_air[b, u]):
                 if nearest[n] < 0 or closeness[u, n] > closeness[nearest[n], n]:
                     nearest[n] = u
         pools = np.zeros((drones, _POOLS, 3))

@@ -17,9 +17,9 @@ class Ppo(hb.Learner):
     """Units in each hidden layer."""
     episodes: int = Field(32, ge=1, le=4096)
     """Episodes collected for each update."""
-    epochs: int = Field(4, ge=1, le=1000)
+    epochs: int = Field(3, ge=1, le=1000)
     """Passes over each update's data."""
-    minibatch: int = Field(480, ge=2, le=10**7)
+    minibatch: int = Field(240, ge=2, le=10**7)
     """World steps in each gradient step."""
     learning_rate: float = Field(3e-3, gt=0, le=1e6)
     """Adam's step size for the actor."""
@@ -27,11 +27,11 @@ class Ppo(hb.Learner):
     """Lower the learning rates linearly to zero."""
     gamma: float = Field(0.9, ge=0, le=1)
     """Discount. A short horizon suits a task in which a move pays off at once."""
-    gae_lambda: float = Field(0.8, ge=0, le=1)
+    gae_lambda: float = Field(0.7, ge=0, le=1)
     """Decay of generalised advantage estimation."""
     clip: float = Field(0.2, gt=0, le=10)
     """PPO's clipping range."""
-    entropy: float = Field(0, ge=0, le=10)
+    entropy: float = Field(0.01, ge=0, le=10)
     """Weight of the entropy bonus."""
     log_std: float = Field(-0.7, ge=-10, le=3)
     """Log deviation of the exploration noise at the start."""

@@ -61,7 +61,7 @@ def _remember(noise: hb.Array, kicks: hb.Array, alpha: np.float32) -> None:
 
 @hb.kernel
 def _walk(track_m: hb.Array, period_m: hb.Array) -> None:
-    """Sums the moves in place. Folding a free walk mirrors position, heading and mean heading at each wall."""
+    """Sums the moves in place. Folding a free walk mirrors position, heading and mean heading at walls."""
     free_m = np.zeros(track_m.shape[1])
     for row in track_m:
         for i in range(len(row)):

@@ -34,7 +34,7 @@ class Hotspots(Placed):
     path: hb.File | None = None
     """A GeoJSON or CSV file of sites."""
     weight: str | None = None
-    """The property or column that weighs the sites. By default `weight` if there is one, else all are equal."""
+    """The property or column that weighs the sites. By default `weight`, or else all are equal."""
     teams: int = Field(10, ge=1, le=hb.limits.USERS)
     """Number of teams, among which the users are shared evenly."""
     work_s: float = Field(1200, ge=1, le=1e9)

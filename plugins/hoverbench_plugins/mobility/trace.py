@@ -44,7 +44,8 @@ class Trace(Placed):
         length_s = self.recording().time_s.max() - self.start_s
         if length_s < mission_s / 2:
             raise hb.InputError(
-                f"{self._source}: the trace lasts {max(length_s, 0):g} s, under half of the mission's {mission_s:g} s; "
+                f"{self._source}: the trace lasts {max(length_s, 0):g} s, "
+                f"under half of the mission's {mission_s:g} s; "
                 + (
                     "lower steps or step_s to fit"
                     if length_s >= 1

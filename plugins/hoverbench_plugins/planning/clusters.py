@@ -4,6 +4,8 @@ import numpy as np
 
 import hoverbench as hb
 
+_OVERFLOW_WEIGHT = 10  # a tenth of the users without room is as bad as twice the scatter
+
 
 @hb.kernel
 def seed_centres(
@@ -56,13 +58,7 @@ def refine(
             for u in drones:
                 if sums[u, 2]:
                     centre_m[u, 0], centre_m[u, 1] = sums[u, 0] / sums[u, 2], sums[u, 1] / sums[u, 2]
-                prices[u] = max(0.0, prices[u] + PRICE * scatter * (sums[u, 2] / room - 1))
+                prices[u] = max(0.0, prices[u] + scatter * (sums[u, 2] / room - 1))
                 overflow += max(0.0, sums[u, 2] - room) / len(xs)
-            costs[b] = scatter * (1 + OVER * overflow)
+            costs[b] = scatter * (1 + _OVERFLOW_WEIGHT * overflow)
     return centres_m, costs
-
-
-import os
-
-PRICE = float(os.environ.get("PRICE", 1))
-OVER = float(os.environ.get("OVER", 4))

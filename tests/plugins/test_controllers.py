@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import hoverbench as hb
+from hoverbench.results.statistics import difference
+from hoverbench_plugins.planning.motion import MotionEstimate
+from support import scores, standing, world
+
+
+@pytest.mark.parametrize(
+    ("drones", "threshold_db", "served", "energy_kj"),
+    [
+        (3, 0, (105.1, 65.5, 116.8), (1894, 2190, 2017)),
+        (4, 0, (85.9, 67.4, 154.0), (2524, 2920, 2690)),
+        (5, 0, (66.3, 68.1, 180.1), (3155, 3650, 3361)),
+        (6, 0, (50.9, 68.1, 176.6), (3784, 4381, 4030)),
+        (5, 5, (22.9, 33.0, 121.2), (3155, 3650, 3361)),
+    ],
+)
+def test_heuristics_match_a_separate_implementation(drones, threshold_db, served, energy_kj):
+    tried = world(drones__count=drones, radio__sinr_threshold_db=threshold_db)
+    for name, *expected in zip(("static", "random", "sweep"), served, energy_kj, strict=True):
+        found = scores(tried, name, 300, "test")
+        for values, mean, rounding in zip(
+            (found["served"], found["energy_kj"]), expected, (0.05, 0.5), strict=True
+        ):
+            assert values.mean() == pytest.approx(mean, abs=3.5 * values.std() * (2 / 300) ** 0.5 + rounding)
+
+
+@pytest.mark.parametrize("name", ["kmeans", "planner", "oracle"])
+@pytest.mark.parametrize("scale", [0.1, 30])
+def test_separate_clusters_are_all_served_at_any_scale(name, scale):
+    centres = np.array([[300, 300], [2700, 400], [1500, 2600]]).repeat(10, 0)
+    points = (centres + np.random.default_rng(0).normal(0, 40, (30, 2))) * scale
+    tried = standing(
+        points,
+        area_m=[3000 * scale] * 2,
+        drones__max_move_m=1500 * scale,
+        drones__count=3,
+        drones__capacity=10,
+        drones__speed_mps=100,
+        steps=30,
+    )
+    assert scores(tried, name, 4)["coverage"].min() > 0.93
+
+
+@pytest.mark.parametrize("scenario", ["paper", "teams", "wildfire"])
+def test_the_planner_beats_kmeans_which_beats_the_line(scenario):
+    planner, kmeans, sweep = (
+        scores(world(scenario), name, 12)["reward"][None] for name in ("planner", "kmeans", "sweep")
+    )
+    assert difference(planner, kmeans).bounds[0] > 0
+    assert difference(kmeans, sweep).mean > 0
+
+
+def test_knowing_the_future_helps():
+    assert scores(world(), "oracle", 6)["reward"].mean() > scores(world(), "planner", 6)["reward"].mean()
+
+
+@pytest.mark.parametrize(
+    ("mobility", "error_m"), [("blanket-search", 20.5), ({"name": "gauss-markov", "alpha": 1}, 12)]
+)
+def test_motion_is_estimated_down_to_its_noise(mobility, error_m):
+    simulator, motion = (
+        hb.Simulator(world(users__mobility=mobility), hb.Episodes("test", range(4))),
+        MotionEstimate(4, 200),
+    )
+    for _ in range(20):
+        obs = simulator.observe("oracle")
+        miss_m = motion.predict(obs) - obs.future_xy_m[:, 0]
+        simulator.step(np.zeros((4, 5, 2)))
+    assert np.sqrt((miss_m**2).mean()) < error_m
+
+
+def test_kmeans_keeps_each_drone_on_its_cluster():
+    tried = world("teams")
+    assert scores(tried, "kmeans")["distance_km"].mean() < scores(tried, "random")["distance_km"].mean() * 0.7

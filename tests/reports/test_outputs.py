@@ -1,0 +1,128 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import hoverbench as hb
+from support import TINY, controller, write
+
+NAME = "=1+1 <img src=x onerror=alert(1)></script> $\\frac$ 50% a_b & {c} | #^~"
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("filled")
+    write(folder / "odd.yaml", f"name: '{NAME}'\ndescription: '@SUM(1) {NAME}'\nsteps: 20")
+    options = {"episodes": 4, "seeds": 2, "jobs": 1, "store": folder}
+    hb.run(
+        folder / "odd.yaml", ["static", "sweep", f"mappo:{TINY}"], sweep={"drones.count": [2, 3]}, **options
+    )
+    return folder
+
+
+def watch(page):
+    """Console errors, dialogs, and requests for anything but the page itself."""
+    trouble = []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
+    page.on(
+        "request",
+        lambda request: (
+            request.is_navigation_request() or request.url.startswith("data:") or trouble.append(request.url)
+        ),
+    )
+    return trouble
+
+
+def test_csv_keeps_formulas_inert_and_numbers_whole(cli, filled):
+    records = list(csv.DictReader(io.StringIO(cli("leaderboard --format csv --store", filled).out)))
+    assert {record["scenario"] for record in records} == {f"'{NAME}"}
+    assert [float(record["reward"]) for record in records] == hb.leaderboard(store=filled).to_dataframe()[
+        "reward"
+    ].tolist()
+
+
+def test_markdown_keeps_text_as_text(cli, filled):
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().enable("table").parse(cli("leaderboard --format markdown --store", filled).out)
+    pieces = [child for token in tokens for child in token.children or ()]
+    assert {piece.type for piece in pieces} == {"text"}
+    assert pieces[0].content == f"{NAME} [drones.count=2]"
+    assert sum(token.type == "tr_open" for token in tokens) == 2 * 4
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex")
+def test_latex_compiles(cli, filled):
+    tables = cli("leaderboard --format latex --store", filled).out
+    write(
+        "paper.tex",
+        f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{tables}\\end{{document}}",
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_marl_eval_has_environment_task_algorithm_and_run(cli, filled):
+    tasks = json.loads(cli("leaderboard --format marl-eval --store", filled).out)["hoverbench"]
+    runs = next(runs for name, runs in tasks[f"{NAME} [drones.count=2]"].items() if name.startswith("mappo"))
+    assert list(runs) == ["seed_0", "seed_1"]
+    assert [runs["seed_0"][f"step_{k}"]["step_count"] for k in (1, 4)] == [240, 960]
+    assert len(runs["seed_1"]["absolute_metrics"]["return"]) == 4
+
+
+def test_the_report_works_offline(cli, filled, page):
+    assert cli("report --store", filled).code == 0
+    # Two boards of four figures, three sweep curves, and four across scenarios.
+    assert (
+        len(list(Path("report/figures").glob("*.pdf")))
+        == len(list(Path("report/figures").glob("*.png")))
+        == 15
+    )
+    shutil.rmtree("report/figures")
+    trouble = watch(page)
+    page.goto(Path("report/index.html").resolve().as_uri())
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1020] * 15
+    assert page.locator("h2").first.inner_text() == f"{NAME} [drones.count=2]"
+    assert "--sweep=drones.count=2,3" in page.locator("pre").inner_text()
+    assert trouble == []
+
+
+def test_the_replay_follows_its_slider(cli, store, page):
+    write("odd.yaml", f"extends: paper\nname: '{NAME}'")
+    assert (
+        cli(f"replay odd.yaml -c static -c sweep -c random -c kmeans -c mappo:{TINY} --episode 3").code == 0
+    )
+    assert Path("replay.html").stat().st_size < 1e6
+    assert cli("leaderboard --json").rows == {}
+    trouble = watch(page)
+    page.goto(Path("replay.html").resolve().as_uri())
+    before = page.locator("canvas").first.screenshot()
+    page.locator("#time").fill("30")
+    assert page.locator("canvas").first.screenshot() != before
+    assert (page.locator("#clock").inner_text(), page.locator("h1").inner_text()) == (
+        "30:00 min",
+        f"{NAME}, episode 3",
+    )
+    tried = hb.load_world("paper")
+    simulator = hb.Simulator(tried, hb.Episodes("test", range(3, 4)))
+    act = controller("sweep").start(tried.mission, [None])
+    for _ in range(30):
+        served = simulator.step(act(simulator.observe("global"))).served[0]
+    assert page.locator(".coverage").nth(1).inner_text() == f"{int(served / 2 + 0.5)}% served"
+    assert trouble == []
+
+
+def test_the_replay_as_a_gif(cli):
+    assert cli("replay paper -c static -c sweep --set steps=5 --out two.gif").code == 0
+    with Image.open("two.gif") as gif:
+        assert (gif.n_frames, gif.width, Path("mlflow").exists()) == (6, 580, False)
+    assert "from 0 to 99" in cli("replay paper -c sweep --episode 100").err

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from hoverbench.results.aggregate import Runs
+from hoverbench.results.claims import combine, verdict
+from hoverbench.results.gate import judge
+from hoverbench.results.statistics import Estimate, difference, distinguishable, estimate, quotient
+
+
+def noisy(rng, seeds, seed_deviation=1.0, episodes=30):
+    return (
+        rng.normal(0, seed_deviation, (seeds, 1))
+        + rng.normal(0, 3, episodes)
+        + rng.normal(0, 1, (seeds, episodes))
+    )
+
+
+def test_fixed_controllers_get_students_intervals():
+    first, second = np.random.default_rng(0).normal(0, 1, (2, 1, 12))
+    assert estimate(first).bounds == pytest.approx(stats.ttest_1samp(first[0], 0).confidence_interval())
+    assert difference(first, second).bounds == pytest.approx(
+        stats.ttest_rel(first[0], second[0]).confidence_interval()
+    )
+    assert estimate(first[:, :1]).to_json() == {"mean": first[0, 0], "low": None, "high": None}
+
+
+def test_seeds_are_the_unit_for_a_learner():
+    by_seed = np.array([1.0, 2, 6])
+    expected = stats.ttest_1samp(by_seed, 0).confidence_interval()
+    assert estimate(by_seed[:, None].repeat(100, 1)).bounds == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("seeds", "deviation"), [(1, 0), (3, 1), (3, 10), (5, 1)])
+def test_intervals_cover_95_percent(seeds, deviation):
+    rng, hits = np.random.default_rng(1), []
+    for _ in range(1500):
+        first, second = 100 + noisy(rng, seeds, deviation), 50 + noisy(rng, 1, 0)
+        found = [(estimate(first), 100), (difference(first, second), 50), (quotient(first, second), 2)]
+        hits.append([one.bounds[0] <= truth <= one.bounds[1] for one, truth in found])
+    assert all(0.935 <= share <= 0.995 for share in np.mean(hits, axis=0))
+
+
+def test_equal_controllers_are_rarely_told_apart_and_pairing_finds_small_gaps():
+    rng = np.random.default_rng(2)
+    alarms = [distinguishable([noisy(rng, 1, 0) for _ in range(8)]).any() for _ in range(600)]
+    assert 0.01 < np.mean(alarms) < 0.07
+    shared = rng.normal(0, 10, (1, 50))
+    apart = distinguishable([shared, shared, shared + 0.2 + rng.normal(0, 0.1, 50)])
+    assert apart.tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
+
+
+def test_aggregates_match_their_definitions():
+    rng = np.random.default_rng(3)
+    mine, theirs = rng.random((2, 5, 4))  # scenarios, seeds
+    first, second = (Runs([row[:, None].repeat(9, 1) for row in matrix], rng) for matrix in (mine, theirs))
+    assert first.interquartile_mean()[0] == pytest.approx(stats.trim_mean(mine, 0.25, axis=None))
+    assert first.optimality_gap()[0] == pytest.approx(1 - mine.mean())
+    wins = np.mean([stats.mannwhitneyu(a, b).statistic / 16 for a, b in zip(mine, theirs, strict=True)])
+    assert first.improvement_over(second)[0] == pytest.approx(wins)
+    assert first.profile(np.array([0.4]))[0, 0] == pytest.approx((mine > 0.4).mean())
+
+
+def test_bootstrap_intervals_cover_95_percent_with_three_seeds():
+    rng, means, hits = np.random.default_rng(4), np.array([0.3, 0.5, 0.6, 0.8]), []
+    for _ in range(400):
+        runs = Runs([mean + 0.01 * noisy(rng, 3, 2) for mean in means], rng)
+        found = [(runs.interquartile_mean(), 0.55), (runs.optimality_gap(), 0.45)]
+        hits.append([low <= truth <= high for (_, low, high), truth in found])
+    assert all(0.92 <= share <= 0.99 for share in np.mean(hits, axis=0))
+
+
+def test_the_gate_needs_both_size_and_significance():
+    old, scatter = np.full((1, 40), 100.0), np.resize([30.0, -30.0], 40)
+    changes = {"unchanged": [0, -0.4, scatter - 5], "regressed": [-1], "improved": [1]}
+    for status, amounts in changes.items():
+        assert {judge("", "reward", old, old + amount, 0.005).status for amount in amounts} == {status}
+    assert judge("", "energy_kj", old, old + 1, 0.005).status == "regressed"
+    assert judge("", "reward", -old, -old - 1, 0.005).status == "regressed"
+    learner = old.repeat(3, 0)
+    assert judge("", "reward", learner, learner + np.array([[-6], [2], [-2]]), 0.005).status == "unchanged"
+
+
+def test_claims_are_judged_by_the_whole_interval():
+    found = Estimate(10, ((1.0, 10**9),))  # 8.04 to 11.96
+    verdicts = [verdict(found, *within) for within in [(8, 12), (9, None), (None, 8), (12, 13)]]
+    assert verdicts == ["holds", "inconclusive", "does not hold", "does not hold"]
+    assert [combine(verdicts[:k]) for k in (1, 2, 3)] == verdicts[:3]
+    assert verdict(Estimate(10, ()), 0, 20) == "inconclusive"

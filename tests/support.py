@@ -1,0 +1,105 @@
+"""Helpers that several test modules share."""
+
+import os
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+
+import hoverbench as hb
+from hoverbench.components.registry import Registry
+from hoverbench.evaluation.rollout import Pilot, evaluate
+from hoverbench.scenario.draft import Draft
+from hoverbench.scenario.loading import load_draft
+from hoverbench.scenario.options import parse_controller
+from hoverbench.simulation.world import build_world
+
+ROOT = Path(__file__).parent.parent
+PATH_WITH_VENV = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+REGISTRY = Registry()
+TINY = "train_steps=960,episodes=4,minibatch=120,validations=4,validation_episodes=2"
+
+CENTROID = '''
+import hoverbench as hb
+
+class Centroid(hb.Controller):
+    """Fly towards the middle of the users that this drone serves."""
+    name = "centroid"
+    sees = "local"
+    gain: float = 1.0
+
+    def start(self, mission, rngs):
+        def act(obs):
+            offsets = (obs.served_xy_m - obs.drone_xy_m[:, :, None]) * obs.served_mask[..., None]
+            return self.gain * offsets.sum(2) / obs.served_mask.sum(2, keepdims=True).clip(1)
+        return act
+
+@hb.hookimpl
+def hoverbench_controllers():
+    return [Centroid]
+'''
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8", newline="")
+    return path
+
+
+def plugin(name, moves, sees="local", top=""):
+    """Writes NAME.py with a controller whose moves are this expression. The expression is on line 8."""
+    lines = [
+        f"import numpy as np, hoverbench as hb; {top}",
+        "class Made(hb.Controller):",
+        f"    name = {name!r}",
+        f"    sees = {sees!r}",
+        "    def start(self, mission, rngs):",
+        "        def act(obs):",
+        "            xy = obs.drone_xy_m",
+        f"            return {moves}",
+        "        return act",
+        "@hb.hookimpl",
+        "def hoverbench_controllers(): return [Made]",
+    ]
+    return write(f"{name}.py", "\n".join(lines))
+
+
+def world(scenario="paper", **settings):
+    """Keys are written with __ for a dot."""
+    return build_world(load_draft(scenario, {k.replace("__", "."): v for k, v in settings.items()}), REGISTRY)
+
+
+def controller(text):
+    return REGISTRY.create("controller", parse_controller(text), Draft({}))
+
+
+def scores(world, pilot, episodes=20, split="validation", **more):
+    pilot = Pilot(controller(pilot)) if isinstance(pilot, str) else pilot
+    return evaluate(world, pilot, hb.Episodes(split, range(episodes)), **more).episodes
+
+
+def tracks(world, episodes=1):
+    return world.mobility.start(world.mission, hb.Episodes("validation", range(episodes)).rngs(0, "users"))
+
+
+def standing(points, **settings):
+    """A world whose users stand still at these points."""
+    rows = [f"{n},{time_s},{x},{y}" for n, (x, y) in enumerate(points) for time_s in (0, 1e6)]
+    write("standing.csv", "\n".join(["id,time,x_m,y_m", *rows]))
+    return world(users__mobility={"name": "trace", "path": "standing.csv"}, **settings)
+
+
+def links(mission, ground_m):
+    squares = np.square(np.array(ground_m, np.float64)).reshape(1, 1, -1)
+    return hb.Links(None, None, squares, mission.height_gap_m)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return found

@@ -1,0 +1,110 @@
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import TINY, plugin, wait_for, write
+
+LONG = "mappo:train_steps=9600,episodes=4,minibatch=120,validations=40,validation_episodes=1"
+
+
+def metrics(text):
+    return [(row["controller"], row["settings"], row["metrics"]) for row in json.loads(text)["results"]]
+
+
+def gone(processes):
+    return all(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in processes)
+
+
+def test_one_job_two_jobs_and_dask_agree_with_no_shared_disk(cli, store, monkeypatch):
+    from distributed import LocalCluster
+
+    from hoverbench.evaluation.executors import DaskCluster
+
+    write("project/helper.py", "STEP = 3")
+    write("project/t.csv", "id,time,x,y\na,0,100,100\na,3600,900,2000\nb,0,2000,50\nb,3000,1500,500")
+    write("project/s.yaml", "users: {mobility: {name: trace, path: t.csv}}")
+    plugin("mine", "xy * 0 + helper.STEP", top="import helper").rename("project/mine.py")
+    line = f"run project/s.yaml --plugin project/mine.py -c mine -c mappo:{TINY} --sweep drones.count=1,2 --seeds 2 --episodes 3 --json --force"
+    one, two = cli(line, "--jobs=1"), cli(line, "--jobs=2")
+    assert (one.code, metrics(one.out)) == (0, metrics(two.out))
+
+    # The workers start only after the files have been hidden, so they can have them from the job alone.
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+        "local_directory": "scratch",
+    }
+    with LocalCluster(n_workers=0, **options) as cluster:
+        submit, submitted = DaskCluster.submit, []
+
+        def submit_then_hide(self, parcel):
+            submitted.append(submit(self, parcel))
+            if len(submitted) == 6:
+                Path("project").rename("hidden")
+                cluster.scale(2)
+            return submitted[-1]
+
+        monkeypatch.setattr(DaskCluster, "submit", submit_then_hide)
+        remote = cli(line, "--cluster", cluster.scheduler_address)
+    assert (remote.code, metrics(remote.out)) == (0, metrics(one.out)), remote.err
+    assert len(list(store.rglob("checkpoint.safetensors"))) == 3 * 4
+
+
+def test_kills_of_worker_and_parent_and_ctrl_c_lose_nothing_and_leave_no_orphan(cli, spawn, store):
+    line = f"run paper -c sweep -c {LONG} --seeds 2 --episodes 4 --json --jobs 2"
+    shutil.copytree(store, "unbroken")
+    expected = metrics(cli(line, "--store=unbroken", "--jobs=1").out)
+
+    def started():
+        before = {path.stat().st_mtime_ns for path in store.glob("training/*.safetensors")}
+        process = spawn(line)
+        wait_for(lambda: {path.stat().st_mtime_ns for path in store.glob("training/*.safetensors")} - before)
+        return process, psutil.Process(process.pid).children(recursive=True)
+
+    process, children = started()
+    process.kill()
+    wait_for(lambda: gone(children), 20)
+    assert set(cli("leaderboard --json").rows) <= {"sweep"}
+
+    process, children = started()
+    os.killpg(process.pid, signal.SIGINT)
+    _, err = process.communicate()
+    assert (process.returncode, "Traceback" in err) == (130, False), err
+    wait_for(lambda: gone(children), 20)
+
+    process, children = started()
+    max(children, key=lambda child: child.memory_info().rss).kill()
+    out, err = process.communicate()
+    assert (process.returncode, "resuming from its checkpoint" in err) == (0, True), err
+    assert metrics(out) == expected == metrics(cli("leaderboard --json").out)
+
+
+def test_a_controller_that_kills_its_process_fails_alone(cli, store):
+    done = cli(
+        "run paper --episodes 2 --json --jobs 2 -c sweep -c dies --plugin",
+        plugin("dies", "os._exit(1)", top="import os"),
+    )
+    assert (done.code, done.rows["sweep"]["status"]) == (1, "ok")
+    assert "process died" in done.rows["dies"]["error"]
+
+
+def test_four_commands_share_a_new_store(cli, spawn):
+    names = ["static", "sweep", "sweep", "random"]
+    processes = [spawn(f"run paper --episodes 3 -c {name} --store new?store") for name in names]
+    assert [process.communicate()[1] for process in processes if process.wait()] == []
+    assert sorted(name for name, *_ in metrics(cli("leaderboard --json --store new?store").out)) == sorted(
+        set(names)
+    )
+    assert Path("new?store/mlflow.db").exists()
+
+
+@pytest.mark.parametrize("words", ["--jobs 0", "--seeds 0", "--seeds 101", "--cluster no://where"])
+def test_bad_run_options_are_refused_before_a_store_is_made(cli, words):
+    done = cli(f"run paper {words}")
+    assert (done.code, words.split()[0] in done.err, Path("mlflow").exists()) == (2, True, False)
