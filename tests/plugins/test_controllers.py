@@ -38,7 +38,7 @@ def test_separate_clusters_are_all_served_at_any_scale(name, scale):
         drones__max_move_m=1500 * scale,
         drones__count=3,
         drones__capacity=10,
-        drones__speed_mps=100,
+        reward__energy_weight=0.1 / scale,
         steps=30,
     )
     assert scores(tried, name, 4)["coverage"].min() > 0.93

@@ -17,8 +17,11 @@ NAME = "=1+1 <img src=x onerror=alert(1)></script> $\\frac$ 50% a_b & {c} | #^~"
 @pytest.fixture(scope="module")
 def filled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("filled")
-    write(folder / "odd.yaml", f"name: '{NAME}'\ndescription: '@SUM(1) {NAME}'\nsteps: 20")
-    options = {"episodes": 4, "seeds": 2, "jobs": 1, "store": folder}
+    write(
+        folder / "odd.yaml",
+        f"name: '{NAME}'\ndescription: '@SUM(1) {NAME}'\nsteps: 20\nevaluation: {{episodes: 4}}",
+    )
+    options = {"seeds": 2, "jobs": 1, "store": folder}
     hb.run(
         folder / "odd.yaml", ["static", "sweep", f"mappo:{TINY}"], sweep={"drones.count": [2, 3]}, **options
     )

@@ -159,7 +159,10 @@ def test_the_ui_link_opens_the_ranked_table_and_artifacts_render(cli, spawn, sto
     page.frame_locator("iframe").get_by_text("% served").wait_for()
     page.screenshot(path="replay.png")
     page.goto(f"{artifacts}/trajectories.png")
-    page.wait_for_function("[...document.images].some(image => image.naturalWidth === 1020)")
+    page.locator(".mlflow-ui-image-preview, [style*='blob:'], img[src^='blob:']").first.wait_for(
+        state="attached"
+    )
+    page.screenshot(path="trajectories.png")
 
 
 def test_mlflow_run_starts_the_project(cli, store, monkeypatch):

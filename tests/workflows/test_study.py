@@ -5,7 +5,7 @@ from support import write
 
 def test_the_papers_study_scaled_down_runs_from_an_empty_store_to_the_page(cli):
     learner = "mappo:train_steps=40,episodes=2,epochs=1,validations=2,validation_episodes=1,width=8"
-    done = cli(f"reproduce --learner {learner} --seeds 2 --episodes 2 --set steps=10 --jobs 1")
+    done = cli(f"reproduce --learner {learner} --seeds 2 --episodes 20 --set steps=10 --jobs 1")
     assert done.code == 0, done.err
     assert done.err.startswith("This study trains ")
     verdicts = {
@@ -13,7 +13,7 @@ def test_the_papers_study_scaled_down_runs_from_an_empty_store_to_the_page(cli):
         for line in Path("study/verdicts.md").read_text().split("## Variations")[0].splitlines()
         if line.startswith("| ")
     }
-    assert verdicts["Five drones reach full coverage"] == "does not hold"
+    assert verdicts["At 5 dB, five or six drones serve nobody"] == "does not hold"
     assert len(verdicts) == 1 + 11
     assert (
         len(list(Path("study/figures").glob("*.pdf")))
@@ -32,7 +32,7 @@ def test_a_study_of_ones_own(cli, store):
             vary: true
         variations: {three drones: {drones.count: 3}}
     """
-    done = cli("reproduce --episodes 20 --jobs 1", write("mine.yaml", text))
+    done = cli("reproduce --episodes 200 --jobs 1", write("mine.yaml", text))
     assert done.code == 0
     assert [
         line.split("  ")[-1].strip() for line in done.out.splitlines() if line.startswith("Sweeping")

@@ -28,7 +28,9 @@ from hoverbench.simulation.what_if import WhatIf
 from hoverbench.simulation.world import World
 
 _BATCH = Episodes("validation", range(3))
-Probe = Callable[[Sequence[int]], Array]  # a component's output on some episodes of _BATCH, with episodes first
+Probe = Callable[
+    [Sequence[int]], Array
+]  # a component's output on some episodes of _BATCH, with episodes first
 
 
 @dataclass
@@ -137,7 +139,7 @@ def _model_probe(world: World, model: Component) -> Probe:
             gains = [gain(Links(*end, kernels.ground_m2(*end), mission.height_gap_m)) + 1e-38 for end in ends]
             return np.log10(np.stack(gains, axis=1))
         assert isinstance(model, Energy)
-        airspeeds_mps = np.abs(np.sin(moves_m[:, rows, :, 0])) * mission.drones.speed_mps
+        airspeeds_mps = np.abs(np.sin(moves_m[..., 0][:, rows])) * mission.drones.speed_mps
         powers_w = np.stack([model.level_power_w(mission, step) for step in airspeeds_mps], axis=1)
         if (
             powers_w.shape != airspeeds_mps.swapaxes(0, 1).shape

@@ -36,7 +36,7 @@ def parse_controller(text: str) -> dict[str, Any]:
 
 def spell(value: Any) -> str:
     """A value as these parsers would read it back."""
-    if isinstance(value, str) and re.fullmatch(r"[\w./~-]*[a-zA-Z][\w./~-]*", value):
+    if isinstance(value, str) and re.fullmatch(r"[\w./~][\w./-]*", value) and _value(value, "") == value:
         return value
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))

@@ -23,9 +23,9 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
         raise InputError(f"the name '{name}' is taken by {registry.origins[taken[0]]}")
     if folder.exists():
         raise InputError(f"{folder} exists already; choose another name")
-    words = re.split("[-_]", name)
+    words = [*re.split("[-_]", name.removesuffix(f"-{kind}")), kind]
     # With more words around it, `json` shadows no module and `none` is no keyword.
-    module, title = "_".join(["hoverbench", *words, kind]), "".join(map(str.title, [*words, kind]))
+    module, title = "_".join(["hoverbench", *words]), "".join(map(str.title, words))
     setting = ".".join(PLACES.get(kind, ()))
     values = {"kind": kind, "name": name, "module": module, "title": title, "setting": setting}
     templates = jinja2.Environment(

@@ -9,6 +9,7 @@ import pandas as pd
 
 import hoverbench as hb
 from hoverbench_plugins.datafiles import columns, times
+from hoverbench_plugins.datafiles.geography import wrap_degrees
 from hoverbench_plugins.datafiles.recording import Recording, number_users
 from hoverbench_plugins.datafiles.table import Table, plain
 
@@ -49,7 +50,8 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
     # Sorting by position too makes rows of one time independent of their order in the file.
     order = np.lexsort((points[:, 1], points[:, 0], time_s, user))
     user, time_s, points = user[order], time_s[order], points[order]
-    apart_m = abs(np.diff(points, axis=0)).max(1) * (_DEGREE_M if degrees else 1)
+    moves = np.diff(points, axis=0)
+    apart_m = abs(wrap_degrees(moves) * _DEGREE_M if degrees else moves).max(1)
     clash = (np.diff(user) == 0) & (np.diff(time_s) == 0) & (apart_m > _SAME_PLACE_M)
     hint = "are the times cut short?" if name else "if there are several users, set columns: {id: NAME}"
     table.refuse(cells.iloc[order[1:]], clash, f"finds one user in two places; {hint}")

@@ -59,7 +59,7 @@ class Placed(hb.Mobility):
         if self.origin:
             return self._shifted(project(points, *self.origin))
         lon_deg, lat_deg = points[focus if focus.any() else slice(None)].T
-        lon_deg = _wrap(lon_deg - lon_deg[0]) + lon_deg[0]  # continuous across longitude 180
+        lon_deg = wrap_degrees(lon_deg - lon_deg[0]) + lon_deg[0]  # continuous across longitude 180
         middle = [(values.min() + values.max()) / 2 for values in (lat_deg, lon_deg)]
         return self._shifted(project(points, *middle) + np.divide(area_m, 2))
 
@@ -72,13 +72,16 @@ def project(lon_lat_deg: hb.Array, origin_lat_deg: float, origin_lon_deg: float)
     latitude = math.radians(origin_lat_deg)
     w = 1 - _ECCENTRICITY2 * math.sin(latitude) ** 2
     east_m = (
-        np.radians(_wrap(lon_lat_deg[:, 0] - origin_lon_deg)) * _RADIUS_M * math.cos(latitude) / math.sqrt(w)
+        np.radians(wrap_degrees(lon_lat_deg[:, 0] - origin_lon_deg))
+        * _RADIUS_M
+        * math.cos(latitude)
+        / math.sqrt(w)
     )
     north_m = np.radians(lon_lat_deg[:, 1] - origin_lat_deg) * _RADIUS_M * (1 - _ECCENTRICITY2) / w**1.5
     return np.stack([east_m, north_m], axis=1)
 
 
-def _wrap(degrees: hb.Array) -> hb.Array:
+def wrap_degrees(degrees: hb.Array) -> hb.Array:
     return (degrees + 180) % 360 - 180
 
 

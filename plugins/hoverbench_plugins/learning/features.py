@@ -39,7 +39,7 @@ def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
 def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     """Weighted sums over all users and the nearest drones, then the summary."""
     radio, capacity = mission.radio, mission.drones.capacity
-    centres_m = refine(obs.user_xy_m, obs.user_active, obs.on_air, obs.drone_xy_m, capacity, 5)[0]
+    centres_m = refine(obs.user_xy_m, obs.user_active, obs.on_air, obs.drone_xy_m, capacity, 16)[0]
     seen = (obs.drone_xy_m, centres_m, obs.on_air, obs.user_xy_m, obs.user_active, obs.server)
     sums = pooling.pool(
         *seen, _cell_m(mission), capacity, radio.frequencies, 10 ** (radio.sinr_threshold_db / 10)

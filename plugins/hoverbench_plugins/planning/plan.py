@@ -28,6 +28,7 @@ class Plan:
         self._stride_m = max(fleet.max_move_m, 1e-6)
         self._cell_m = math.sqrt(mission.area_m[0] * mission.area_m[1] / fleet.count)
         self._load = min(fleet.capacity, mission.users.count / fleet.count)
+        self._horizon_steps = max(_HORIZON_STEPS, 2 * self._cell_m / self._stride_m)
         self._goal_m: hb.Array | None = None
 
     def moves(self, obs: hb.Observation, user_xy_m: hb.Array, active: hb.Array) -> hb.Array:
@@ -46,7 +47,7 @@ class Plan:
     def _choose_goal(self) -> hb.Array:
         """The best placement with no move limit. A search within reach alone sticks in poor optima."""
         obs, mission = self._obs, self._mission
-        here_m, horizon = obs.drone_xy_m, min(_HORIZON_STEPS, mission.steps - obs.step)
+        here_m, horizon = obs.drone_xy_m, min(self._horizon_steps, mission.steps - obs.step)
 
         def value(placements_m: hb.Array) -> hb.Array:
             late_steps = (_distance(placements_m, here_m) / self._stride_m - 1).clip(0).sum(2)
