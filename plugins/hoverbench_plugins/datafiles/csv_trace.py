@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # BonnMotion's CSV may have no header: a whole number, then time, x and y with decimal points.
 HEADERLESS = re.compile(r"\s*\d+(?: +-?\d+\.\d+(?:E-?\d+)?){3} *[\r\n]")
+_NO_NAME = r"|nan|n/a|null|-?inf(inity)?|#.*[!?]|#n/a"  # what spreadsheets leave in place of a value
 _SAME_PLACE_M, _DEGREE_M = 50, 111_000
 
 
@@ -38,15 +39,13 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
         if date and table.column(date).nunique() > 1 and table.numbers(str(cells.name)).max() < 1e8:
             table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")
         time_s = times.scale_numbers(table.numbers(str(cells.name)), plain(str(cells.name)))
+        if 30_000 < time_s.min() < time_s.max() < min(70_000, time_s.min() + 1):
+            table.refuse(cells, np.ones(1, bool), "looks like a spreadsheet's day number; format the column as dates")
     else:
         if clock and date and not re.search(r"\d[-/.]\w+[-/.]\d", cells.iloc[0]):
             cells = (table.column(date) + " " + cells).rename(f"{date} and {clock}")
         time_s = times.parse_times(cells, options.time_format, table.refuse)
-    user = np.zeros(len(time_s), np.int64)
-    if name:
-        table.refuse(table.column(name), table.column(name) == "", "names no user")
-        codes, names = pd.factorize(table.column(name))
-        user = number_users(list(names))[codes]
+    user = _users(table, table.column(name)) if name else np.zeros(len(time_s), np.int64)
     # Sorting by position too makes rows of one time independent of their order in the file.
     order = np.lexsort((points[:, 1], points[:, 0], time_s, user))
     user, time_s, points = user[order], time_s[order], points[order]
@@ -62,6 +61,17 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
             f"{path}: '{name}' differs in every row, so it names no users; remove it, or set columns"
         )
     return Recording(user, time_s, points, degrees)
+
+
+def _users(table: Table, cells: "pd.Series[str]") -> hb.Array:
+    """Each row's user. A slip in one cell must not quietly make a user of its own."""
+    codes, distinct = pd.factorize(cells)
+    merged, names = pd.factorize(pd.Series(distinct).str.normalize("NFKC"))
+    codes, loose = merged[codes], pd.Series(names).str.casefold().str.rstrip(".")
+    table.refuse(cells, loose.str.fullmatch(_NO_NAME).to_numpy()[codes], "names no user")
+    twins = loose.duplicated().to_numpy()[codes]
+    table.refuse(cells, twins, "differs from another user's name only in case or a full stop; spell them alike or apart")
+    return number_users(list(names))[codes]
 
 
 def _refuse_hidden_users(

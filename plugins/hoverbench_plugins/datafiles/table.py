@@ -65,6 +65,8 @@ class Table:
         frame.index += header_line
         frame = frame.iloc[1:].fillna("").apply(lambda column: column.str.strip())
         frame = frame[(frame != "").any(axis=1)]
+        if len(frame) and frame.iloc[-1].str.fullmatch(r"(?i)(grand )?(totals?|sum):?").any():
+            frame = frame.iloc[:-1]
         if (spare := frame[width - 1] != "").any():
             raise fault(
                 self.path, int(spare.idxmax()), "more cells than the header has; is a comma inside a number?"
