@@ -1,7 +1,6 @@
 """How often the 95% intervals cover the truth, and what the regression gate can detect."""
 
 import numpy as np
-from timing import heading, show
 
 import hoverbench as hb
 from hoverbench.components.registry import Registry
@@ -12,6 +11,7 @@ from hoverbench.workflows.baseline import GATED
 from hoverbench.workflows.grid import make_cells
 from hoverbench.workflows.regress import SEEDS, TOLERANCE
 from hoverbench.workflows.runner import Runner
+from timing import heading, show
 
 RNG, TRIALS = np.random.default_rng(0), 2000
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from timing import command, heading, show
 
 import hoverbench as hb
 from hoverbench.store.runs import Store
 from hoverbench_plugins.mobility.trace import Trace
+from timing import command, heading, show
 
 
 def pair(title, usual_s, large_s):

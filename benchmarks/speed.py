@@ -10,13 +10,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import best_s, command, heading, show, use_one_core
 
 import hoverbench as hb
 from hoverbench.components.registry import Registry
 from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench_plugins.controllers.ippo import Ippo
 from hoverbench_plugins.controllers.mappo import Mappo
+from timing import best_s, command, heading, show, use_one_core
 
 PEERS = Path(__file__).parent / "peers"
 SERVED, PATIENCE_S, SEEDS = 170, 150, 3

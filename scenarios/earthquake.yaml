@@ -1,6 +1,6 @@
 name: earthquake
 description: Crews work through collapsed blocks of a dense city, calling in bursts.
-area_m: [3000, 3000]
+area_m: [5000, 5000]
 users:
   count: 400
   demand: {mean_on_s: 600, mean_off_s: 400}
@@ -8,20 +8,20 @@ users:
     name: hotspots
     teams: 25
     work_s: 1800
-    radius_m: 120
+    radius_m: 200
     sites:   # x, y and relative damage of an invented town
-      - [450, 600, 3]
-      - [800, 950, 5]
-      - [1250, 700, 2]
-      - [1500, 1450, 8]
-      - [1750, 1700, 6]
-      - [1150, 1900, 3]
-      - [500, 2350, 4]
-      - [1550, 2600, 2]
-      - [2350, 2400, 5]
-      - [2650, 1750, 2]
-      - [2400, 950, 4]
-      - [2600, 400, 3]
+      - [750, 1000, 3]
+      - [1330, 1580, 5]
+      - [2080, 1170, 2]
+      - [2500, 2420, 8]
+      - [2920, 2830, 6]
+      - [1920, 3170, 3]
+      - [830, 3920, 4]
+      - [2580, 4330, 2]
+      - [3920, 4000, 5]
+      - [4420, 2920, 2]
+      - [4000, 1580, 4]
+      - [4330, 670, 3]
 drones:
   count: 6
   altitude_m: 300

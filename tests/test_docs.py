@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, write
 
 from hoverbench import limits
 from hoverbench.cli import COMMANDS
 from hoverbench.components.hooks import BASES
 from hoverbench.evaluation.metrics import METRICS
+from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -46,10 +46,16 @@ def test_the_parameter_reference_is_current(cli):
 
 def test_every_command_hook_metric_and_limit_is_documented():
     text = "".join(page.read_text() for page in PAGES)
-    wanted = [*(f"hoverbench {command}" for command in COMMANDS), *BASES, *(f"`{metric}`" for metric in METRICS)]
+    wanted = [
+        *(f"hoverbench {command}" for command in COMMANDS),
+        *BASES,
+        *(f"`{metric}`" for metric in METRICS),
+    ]
     assert [words for words in wanted if words not in text] == []
     stated = (ROOT / "docs/limits.md").read_text()
-    assert [key for key, value in vars(limits).items() if key.isupper() and f"| {value:,} |" not in stated] == []
+    assert [
+        key for key, value in vars(limits).items() if key.isupper() and f"| {value:,} |" not in stated
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -59,4 +65,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", Path(path).read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

@@ -104,7 +104,20 @@ def test_a_nan_stops_the_seed_and_keeps_the_last_good_checkpoint(name):
 
 
 def test_the_best_validated_policy_is_kept_and_flies_alike_at_any_batch_size():
-    learner = controller(f"mappo:{TINY},learning_rate=0.3")
+    class Ruined(type(controller("mappo"))):
+        def trainer(self, ground):
+            trainer = super().trainer(ground)
+            update = trainer.update
+
+            def ruin_at_the_end(index, progress):
+                figures = update(index, progress)
+                trainer.actor.nets[0][-1].bias.data += 50 * (index == 3)  # all fly into one corner
+                return figures
+
+            trainer.update = ruin_at_the_end
+            return trainer
+
+    learner = Ruined(**controller(f"mappo:{TINY}").model_dump())
     run = train(world(), learner, 0)
     rewards = [point["validation_reward"] for point in run.curve]
     assert rewards[-1] < max(rewards) == scores(world(), Pilot(learner, run.weights), 2)["reward"].mean()

@@ -183,7 +183,10 @@ def test_other_columns_can_be_named():
         ),
         ("id,time,x,y\n1,23:59:00,9,9\n1,00:01:00,9,9\n", "add a date column"),
         ("badge,time,x,y\n1,0,10,10\n2,0,900,900\n1,120,10,10\n", "set columns: {id: NAME}"),
-        ("id,time,x,y\nAnna,0,9,9\nANNA,120,9,9\n", "line 3: id: 'ANNA' differs from another user's name only in case"),
+        (
+            "id,time,x,y\nAnna,0,9,9\nANNA,120,9,9\n",
+            "line 3: id: 'ANNA' differs from another user's name only in case",
+        ),
         ("id,time,x,y\n1,0,9,9\n#N/A,120,9,9\n", "line 3: id: '#N/A' names no user"),
         ("id,time,x,y\n1,45355.41,9,9\n1,45355.46,9,9\n", "a spreadsheet's day number"),
         ("a,b,c\n1,2,3\n", "found no header row"),

@@ -44,7 +44,7 @@ class Trainer(ABC):
 class Learner(Controller):
     quick_steps: ClassVar[int] = 60_000  # the short training that the regression gate runs
 
-    train_steps: int = Field(400_000, ge=1, le=10**11)
+    train_steps: int = Field(480_000, ge=1, le=10**11)
     """Training budget in world steps, rounded down to whole updates (at least one)."""
     validations: int = Field(20, ge=1, le=10_000)
     """How often the policy is scored on validation episodes and a checkpoint is saved."""

@@ -1,6 +1,6 @@
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 import hoverbench as hb
 from hoverbench_plugins.learning.settings import Ppo, preset
@@ -22,6 +22,12 @@ class Mappo(Ppo):
     """Flights of each training episode. Their mean is a baseline that cancels the episode's own luck."""
     layer_norm: bool = False
     """LayerNorm on the input and after each hidden layer."""
+
+    @model_validator(mode="after")
+    def _whole_groups(self) -> Self:
+        if self.episodes % self.replicas:
+            raise ValueError(f"episodes ({self.episodes}) must be a multiple of replicas ({self.replicas})")
+        return self
 
     def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
         from hoverbench_plugins.learning.mappo_trainer import MappoTrainer
@@ -54,6 +60,7 @@ class MappoPaper(Mappo):
     gamma: float = preset(Mappo, "gamma", 0.99)
     gae_lambda: float = preset(Mappo, "gae_lambda", 0.95)
     entropy: float = preset(Mappo, "entropy", 0.01)
+    gradient_norm: float = preset(Mappo, "gradient_norm", 10.0)
     log_std: float = preset(Mappo, "log_std", 0.0)
 
 

@@ -40,7 +40,9 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
             table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")
         time_s = times.scale_numbers(table.numbers(str(cells.name)), plain(str(cells.name)))
         if 30_000 < time_s.min() < time_s.max() < min(70_000, time_s.min() + 1):
-            table.refuse(cells, np.ones(1, bool), "looks like a spreadsheet's day number; format the column as dates")
+            table.refuse(
+                cells, np.ones(1, bool), "looks like a spreadsheet's day number; format the column as dates"
+            )
     else:
         if clock and date and not re.search(r"\d[-/.]\w+[-/.]\d", cells.iloc[0]):
             cells = (table.column(date) + " " + cells).rename(f"{date} and {clock}")
@@ -70,7 +72,11 @@ def _users(table: Table, cells: "pd.Series[str]") -> hb.Array:
     codes, loose = merged[codes], pd.Series(names).str.casefold().str.rstrip(".")
     table.refuse(cells, loose.str.fullmatch(_NO_NAME).to_numpy()[codes], "names no user")
     twins = loose.duplicated().to_numpy()[codes]
-    table.refuse(cells, twins, "differs from another user's name only in case or a full stop; spell them alike or apart")
+    table.refuse(
+        cells,
+        twins,
+        "differs from another user's name only in case or a full stop; spell them alike or apart",
+    )
     return number_users(list(names))[codes]
 
 

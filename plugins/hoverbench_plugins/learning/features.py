@@ -10,7 +10,7 @@ import hoverbench as hb
 from hoverbench_plugins.learning import pooling
 from hoverbench_plugins.planning.clusters import refine
 
-_SUMMARY_SIZE = 14
+_SUMMARY_SIZE = 17
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,11 @@ def paper(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
 
 def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     """The served users' mean offset, spread, covariance and extent; position, time, coverage and load."""
-    time_left, rows = 1 - obs.step / mission.steps, (obs.drone_xy_m, obs.served_xy_m, obs.served_mask)
-    return _summarise(*rows, obs.coverage, time_left, _cell_m(mission), *mission.area_m)
+    cell_m, flown_m = _cell_m(mission), obs.step * mission.drones.max_move_m
+    # The second clock resolves the first steps, in which the drones are still flying in.
+    clocks = 1 - obs.step / mission.steps, flown_m / (flown_m + cell_m)
+    rows = obs.drone_xy_m, obs.served_xy_m, obs.served_mask
+    return _summarise(*rows, obs.coverage, *clocks, cell_m, *mission.area_m)
 
 
 def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
@@ -61,6 +64,7 @@ def _summarise(
     mask: hb.Array,
     coverage: hb.Array,
     time_left: float,
+    settled: float,
     cell_m: float,
     width_m: float,
     height_m: float,
@@ -92,7 +96,8 @@ def _summarise(
             row[4] = xy * unit / cell_m - x * y
             row[5], row[6] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
             row[7], row[8], row[9] = time_left, coverage[b], load / capacity
-            row[10:] = 0
+            row[10:14] = 0
+            row[14], row[15], row[16] = settled, load == 0, load == capacity
             if load:
                 row[10], row[11], row[12], row[13] = (
                     west / cell_m,
@@ -102,10 +107,5 @@ def _summarise(
                 )
             # Offsets are large while drones fly in and small afterwards, when precision counts.
             for i in (0, 1, 2, 3, 4, 10, 11, 12, 13):
-                row[i] /= abs(row[i]) + KNEE
+                row[i] /= abs(row[i]) + 0.25
     return features
-
-
-import os
-
-KNEE = float(os.environ.get("KNEE", 0.5))

@@ -67,6 +67,7 @@ class IppoTrainer(hb.Trainer):
                 gamma=settings.gamma,
                 gae_lambda=settings.gae_lambda,
                 clip_range=settings.clip,
+                max_grad_norm=settings.gradient_norm,
                 ent_coef=settings.entropy,
                 policy_kwargs=network(settings) | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
                 device=torch_tools.pick_device(settings.device, rows, settings.width, settings.depth),

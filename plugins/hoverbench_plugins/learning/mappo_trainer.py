@@ -15,7 +15,7 @@ from hoverbench_plugins.learning.networks import Actor, Critic
 if TYPE_CHECKING:
     from hoverbench_plugins.controllers.mappo import Mappo
 
-_HUBER_DELTA, _GRADIENT_NORM, _ADAM_EPS = 10.0, 10.0, 1e-5
+_HUBER_DELTA, _ADAM_EPS = 10.0, 1e-5
 
 
 def advantages(rewards: Tensor, values: Tensor, gamma: float, gae_lambda: float) -> Tensor:
@@ -119,7 +119,7 @@ class MappoTrainer(hb.Trainer):
         self.optimiser.zero_grad()
         (value_loss - gain - self.settings.entropy * entropy).backward()
         for group in self.optimiser.param_groups:
-            torch.nn.utils.clip_grad_norm_(group["params"], _GRADIENT_NORM, foreach=True)
+            torch.nn.utils.clip_grad_norm_(group["params"], self.settings.gradient_norm, foreach=True)
         self.optimiser.step()
         return value_loss.detach()
 

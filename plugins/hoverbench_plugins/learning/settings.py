@@ -10,7 +10,7 @@ import hoverbench as hb
 
 class Ppo(hb.Learner):
     features: Literal["summary", "paper"] = "summary"
-    """What the actor is fed: ten summary numbers, or the paper's padded list of users."""
+    """What the actor is fed: 17 summary numbers, or the paper's padded list of users."""
     depth: int = Field(2, ge=1, le=16)
     """Hidden layers."""
     width: int = Field(64, ge=1, le=4096)
@@ -21,7 +21,7 @@ class Ppo(hb.Learner):
     """Passes over each update's data."""
     minibatch: int = Field(240, ge=2, le=10**7)
     """World steps in each gradient step."""
-    learning_rate: float = Field(3e-3, gt=0, le=1e6)
+    learning_rate: float = Field(2e-3, gt=0, le=1e6)
     """Adam's step size for the actor."""
     anneal: bool = True
     """Lower the learning rates linearly to zero."""
@@ -31,6 +31,8 @@ class Ppo(hb.Learner):
     """Decay of generalised advantage estimation."""
     clip: float = Field(0.2, gt=0, le=10)
     """PPO's clipping range."""
+    gradient_norm: float = Field(0.5, gt=0, le=1e6)
+    """Gradients are clipped to this length."""
     entropy: float = Field(0.01, ge=0, le=10)
     """Weight of the entropy bonus."""
     log_std: float = Field(-0.7, ge=-10, le=3)

@@ -1,7 +1,6 @@
 """One episode batch of the planner: choose where the fleet should be, then the best move towards it."""
 
 import math
-import os
 
 import numpy as np
 
@@ -11,12 +10,11 @@ from hoverbench_plugins.planning.formation import match
 from hoverbench_plugins.planning.search import best_of, improve
 from hoverbench_plugins.planning.soft_count import SoftCount
 
-_HORIZON_STEPS = float(os.environ.get("H", 10))  # over which a better place must repay the journey to it
-_LOSS_IN_TRANSIT = float(
-    os.environ.get("LT", 0.3)
-)  # share of its load that a travelling drone is taken to lose
-_PULL = float(os.environ.get("PULL", 0.3))
-_GS = int(os.environ.get("GS", 2))
+_HORIZON_STEPS = 10  # over which a better place must repay the journey to it; more in a wide area
+_LOSS_IN_TRANSIT = 0.2  # share of its load that a travelling drone is taken to lose
+_PULL = 0.3  # share of its load that a travelling drone gives up for a step of progress
+_GOAL_SHARPNESS = 3  # a goal must stay good while users move, so its count is never sharper
+_LINKS_A_TRY = 2_000_000  # bounds the work of a round
 _TRIES = 6  # places offered to each drone in a round
 
 
@@ -52,7 +50,7 @@ class Plan:
         def value(placements_m: hb.Array) -> hb.Array:
             late_steps = (_distance(placements_m, here_m) / self._stride_m - 1).clip(0).sum(2)
             cost = self._energy_cost(placements_m) + _LOSS_IN_TRANSIT * self._load * late_steps
-            worth: hb.Array = self._served(placements_m, sharpest=_GS) - cost / horizon
+            worth: hb.Array = self._served(placements_m, sharpest=_GOAL_SHARPNESS) - cost / horizon
             return worth
 
         def inside(offers_m: hb.Array) -> hb.Array:
@@ -63,10 +61,10 @@ class Plan:
             self._clustered(fresh=True) for _ in range(2 if obs.step else 12)
         ]
         goal_m, worth = best_of(inside(np.stack(starts_m, 1)), value)
-        for _ in range(self._rounds * (1 if obs.step else 4)):
+        for turn in range(self._rounds * (1 if obs.step else 4)):
             offers_m = self._around(goal_m, self._cell_m / 2)
             offers_m[:, 0] = self._unserved_spots(goal_m)
-            goal_m, worth = improve(goal_m, worth, inside(offers_m), value)
+            goal_m, worth = improve(goal_m, worth, inside(offers_m), self._movers(turn), value)
         # Drones can trade places freely only on the same frequency.
         frequency = np.arange(mission.drones.count) % mission.radio.frequencies
         return match(here_m, goal_m, np.where(obs.on_air, frequency, -1))
@@ -85,11 +83,17 @@ class Plan:
             return self._what_if.reach(here_m[:, None], offers_m)
 
         next_m, worth = best_of(reachable(np.stack([goal_m, here_m], 1)), value)
-        for _ in range(self._rounds):
+        for turn in range(self._rounds):
             offers_m = self._around(next_m, min(self._stride_m, self._cell_m / 2))
             offers_m[:, 0] = (next_m + here_m) / 2
-            next_m, worth = improve(next_m, worth, reachable(offers_m), value)
+            next_m, worth = improve(next_m, worth, reachable(offers_m), self._movers(turn), value)
         return next_m
+
+    def _movers(self, turn: int) -> hb.Array:
+        """The drones that a round tries to move. In a large fleet they take turns."""
+        drones = self._mission.drones.count
+        count = min(drones, max(1, _LINKS_A_TRY // (drones * self._mission.users.count)))
+        return ((self._obs.step * self._rounds + turn) * count + np.arange(count)) % drones
 
     def _served(self, placements_m: hb.Array, **limit: int) -> hb.Array:
         return self._count(self._what_if.serve(placements_m, *self._scene), self._scene[1], **limit)

@@ -15,20 +15,18 @@ def best_of(placements_m: hb.Array, value: Value) -> tuple[hb.Array, hb.Array]:
     return placements_m[np.arange(len(worth)), worth.argmax(1)], worth.max(1)
 
 
-def improve(plan_m: hb.Array, worth: hb.Array, offers_m: hb.Array, value: Value) -> tuple[hb.Array, hb.Array]:
-    """Try each drone alone at each of its offered places (B, K, U, 2), then the best changes together."""
+def improve(
+    plan_m: hb.Array, worth: hb.Array, offers_m: hb.Array, movers: hb.Array, value: Value
+) -> tuple[hb.Array, hb.Array]:
+    """Try each of the `movers` alone at its offered places (B, K, U, 2), then the best changes together."""
     episodes, tries, drones, _ = offers_m.shape
-    gains = np.empty((episodes, tries, drones))
-    alone = np.eye(drones, dtype=bool)[..., None]
-    at_once = max(1, 256 // drones)  # bounds the memory of a large fleet's forecasts
-    for first in range(0, tries, at_once):
-        part = slice(first, first + at_once)
-        trials_m = np.where(alone, offers_m[:, part, None], plan_m[:, None, None])
-        gains[:, part] = value(trials_m.reshape(episodes, -1, drones, 2)).reshape(episodes, -1, drones)
-    gains -= worth[:, None, None]
+    alone = (movers[:, None] == np.arange(drones))[..., None]
+    trials_m = np.where(alone, offers_m[:, :, None], plan_m[:, None, None]).reshape(episodes, -1, drones, 2)
+    gains = np.zeros((episodes, tries, drones))
+    gains[..., movers] = (value(trials_m) - worth[:, None]).reshape(episodes, tries, -1)
     best_m, gain = np.take_along_axis(offers_m, gains.argmax(1)[:, None, :, None], 1), gains.max(1)
     # Changes interact, so try the best one, the best two, the best four and so on.
     order = (-gain).argsort(1, kind="stable").argsort(1)
-    counts = 2 ** np.arange((drones - 1).bit_length() + 1)
+    counts = 2 ** np.arange((len(movers) - 1).bit_length() + 1)
     changed = (order[:, None] < counts[:, None]) & (gain[:, None] > 0)
     return best_of(np.where(changed[..., None], best_m, plan_m[:, None]), value)

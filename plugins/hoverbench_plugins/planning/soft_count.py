@@ -72,7 +72,7 @@ def _count(
     counts, chance, load = np.zeros((episodes, candidates)), np.empty(users, np.float32), np.empty(drones)
     for b in range(episodes):
         # A drone's load is uncertain too, so the cap at its capacity is rounded off.
-        rounding = SOFT * math.sqrt(capacity / 2.0 ** sharpness[b])
+        rounding = 0.3 * math.sqrt(capacity / 2.0 ** sharpness[b])
         for c in range(candidates):
             _chances(sinr[b, c], threshold, sharpness[b], chance)
             load[:] = 0
@@ -82,8 +82,3 @@ def _count(
                 excess = (load[u] - capacity) / rounding
                 counts[b, c] += min(load[u], capacity) - rounding * math.log1p(math.exp(-abs(excess)))
     return counts
-
-
-import os
-
-SOFT = float(os.environ.get("SOFT", 0.3))
