@@ -52,7 +52,8 @@ def stores(folder):
 
 def commands(folder):
     for name, users in {"usual": 300, "large": 3000}.items():
-        scenario = f"users: {{count: {users}, mobility: random-waypoint}}\ndrones: {{count: 7, capacity: {users // 6}}}\n"
+        scenario = f"users: {{count: {users}, mobility: random-waypoint}}\n"
+        scenario += f"drones: {{count: 7, capacity: {users // 6}}}\n"
         (folder / f"{name}.yaml").write_text(scenario + "radio: {frequencies: 4}\nsteps: 45")
         command(f"regress {name}.json --update {name}.yaml -c static -c random -c sweep", folder)
     for title, line in {
@@ -131,7 +132,7 @@ def jobs(folder):
         command(f"run paper -c mappo --seeds 4 --force --jobs {count}", folder)[0] for count in (1, 2)
     )
     print(
-        f"\nFour seeds of mappo: {one_s:.0f} s with 1 job, {two_s:.0f} s with 2, {one_s / two_s:.2f}x as fast."
+        f"\nFour mappo seeds: {one_s:.0f} s with 1 job, {two_s:.0f} s with 2, {one_s / two_s:.2f}x as fast."
     )
 
 

@@ -11,7 +11,7 @@ import time
 
 import psutil
 
-LINE = "run paper -c static -c sweep -c mappo:train_steps=100000 --sweep drones.count=3,4,5 --seeds 3 --json --store"
+LINE = "run paper -c static -c sweep -c mappo:train_steps=100000 --sweep drones.count=3,4,5 --json --store"
 COMMAND, RNG = [sys.executable, "-m", "hoverbench"], random.Random(0)
 
 
@@ -43,6 +43,4 @@ with tempfile.TemporaryDirectory() as folder:
                 "an orphan is left"
             )
     assert rows(f"{LINE} broken", folder) == unbroken == rows("leaderboard --json --store broken", folder)
-    print(
-        f"{landed} kills landed before the work was done. Scores are equal, with no duplicate row and no orphan."
-    )
+    print(f"{landed} kills landed before the work was done. Equal scores, no duplicate row, no orphan.")

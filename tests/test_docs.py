@@ -19,7 +19,9 @@ BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.D
 STAND_INS = f"""
 set -eo pipefail
 export PYTHONPATH="$PWD/site"
-pip() {{ {sys.executable} -m pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" "${{@: -1}}"; }}
+pip() {{
+  {sys.executable} -m pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" "${{@: -1}}"
+}}
 make() {{ command make --dry-run -C {ROOT} "$@"; }}
 """
 

@@ -90,7 +90,8 @@ SAME_MOVEMENT = {
     """,
     "fcd": "<fcd-export>"
     + "".join(
-        f'<timestep time="00:0{k}:00"><vehicle id="10" x="{b[1]}" y="{b[2]}"><person id="2" x="{a[1]}" y="{a[2]}"/></vehicle></timestep>'
+        f'<timestep time="00:0{k}:00"><vehicle id="10" x="{b[1]}" y="{b[2]}">'
+        f'<person id="2" x="{a[1]}" y="{a[2]}"/></vehicle></timestep>'
         for k, (a, b) in enumerate(zip(*WALKS.values(), strict=True))
     )
     + '<timestep time="00:03:00"/></fcd-export>',

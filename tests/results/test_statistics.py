@@ -50,6 +50,14 @@ def test_equal_controllers_are_rarely_told_apart_and_pairing_finds_small_gaps():
     assert apart.tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
 
 
+def test_a_rank_never_contradicts_the_interval_of_its_difference():
+    rng = np.random.default_rng(5)
+    pairs = [[noisy(rng, 2, 0.3) + 2, noisy(rng, 1, 0)] for _ in range(300)]
+    apart = [pair for pair in pairs if distinguishable(pair)[0, 1]]
+    assert len(apart) > 20
+    assert all(difference(*pair).bounds[0] > 0 for pair in apart)
+
+
 def test_aggregates_match_their_definitions():
     rng = np.random.default_rng(3)
     mine, theirs = rng.random((2, 5, 4))  # scenarios, seeds

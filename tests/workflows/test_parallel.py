@@ -29,7 +29,8 @@ def test_one_job_two_jobs_and_dask_agree_with_no_shared_disk(cli, store, monkeyp
     write("project/t.csv", "id,time,x,y\na,0,100,100\na,3600,900,2000\nb,0,2000,50\nb,3000,1500,500")
     write("project/s.yaml", "users: {mobility: {name: trace, path: t.csv}}")
     plugin("mine", "xy * 0 + helper.STEP", top="import helper").rename("project/mine.py")
-    line = f"run project/s.yaml --plugin project/mine.py -c mine -c mappo:{TINY} --sweep drones.count=1,2 --seeds 2 --episodes 3 --json --force"
+    line = f"run project/s.yaml --plugin project/mine.py -c mine -c mappo:{TINY}"
+    line += " --sweep drones.count=1,2 --seeds 2 --episodes 3 --json --force"
     one, two = cli(line, "--jobs=1"), cli(line, "--jobs=2")
     assert (one.code, metrics(one.out)) == (0, metrics(two.out))
 

@@ -52,10 +52,11 @@ def _errors(intervals: Sequence[Interval]) -> Any:
 
 
 def _forest(x_label: str, entries: Sequence[tuple[str, Interval, dict[str, Any]]]) -> Figure:
-    figure, axes = _axes(x_label, "", 0.6 + 0.24 * len(entries))
+    labels = [wrapped(label, 26) for label, _, _ in entries]
+    figure, axes = _axes(x_label, "", 0.6 + len(entries) * (0.34 if "\n" in "".join(labels) else 0.22))
     for k, (_, interval, marks) in enumerate(entries):
         axes.errorbar(interval[0], k, xerr=_errors([interval]), capsize=2, **marks)
-    axes.set_yticks(range(len(entries)), [wrapped(label, 26) for label, _, _ in entries])
+    axes.set_yticks(range(len(entries)), labels)
     axes.set_ylim(len(entries) - 0.5, -0.5)
     axes.xaxis.set_major_locator(MaxNLocator(4))
     return figure

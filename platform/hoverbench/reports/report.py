@@ -73,7 +73,7 @@ def _sweep_sections(boards: list[Board], palette: Palette) -> Iterator[Section]:
                 plots = [
                     Plot(
                         f"sweep-{name}-{m}",
-                        f"{METRICS[m].title} by {key}.",
+                        f"Mean {METRICS[m].title} by {key}.",
                         partial(figures.sweep, series, key, m, palette),
                     )
                     for m in dict.fromkeys(["coverage", "energy_kj", family[0].metric])

@@ -85,4 +85,8 @@ def distinguishable(samples: list[Array]) -> Array:
     order = p_values.argsort()
     rejected = order[np.logical_and.accumulate(p_values[order] <= ALPHA / np.arange(len(order), 0, -1))]
     verdicts[first[rejected], second[rejected]] = True
+    # Welch's test is too bold when few seeds happen to agree. Never contradict the interval that is shown.
+    seed_width = stdtrit(seed_dof, 1 - ALPHA / 2) ** 2 * seed_variance
+    width = stdtrit(episodes - 1, 1 - ALPHA / 2) ** 2 * paired + seed_width[first] + seed_width[second]
+    verdicts[first, second] &= gap**2 > width
     return verdicts | verdicts.T

@@ -1,6 +1,6 @@
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 import hoverbench as hb
 from hoverbench_plugins.learning.settings import Ppo, preset
@@ -14,20 +14,12 @@ class Mappo(Ppo):
 
     share: bool = True
     """One actor for all drones. Otherwise each has its own, and the policy suits one fleet size only."""
-    critic: Literal["joined", "pooled"] = "joined"
-    """The critic reads all drones' features joined, or averages one network over the drones."""
     critic_learning_rate: float = Field(3e-3, gt=0, le=1e6)
     """Adam's step size for the critic."""
     replicas: int = Field(1, ge=1, le=4096)
     """Flights of each training episode. Their mean is a baseline that cancels the episode's own luck."""
     layer_norm: bool = False
     """LayerNorm on the input and after each hidden layer."""
-
-    @model_validator(mode="after")
-    def _whole_groups(self) -> Self:
-        if self.episodes % self.replicas:
-            raise ValueError(f"episodes ({self.episodes}) must be a multiple of replicas ({self.replicas})")
-        return self
 
     def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
         from hoverbench_plugins.learning.mappo_trainer import MappoTrainer
@@ -50,7 +42,6 @@ class MappoPaper(Mappo):
     features: Literal["summary", "paper"] = preset(Mappo, "features", "paper")
     width: int = preset(Mappo, "width", 512)
     layer_norm: bool = preset(Mappo, "layer_norm", True)
-    critic: Literal["joined", "pooled"] = preset(Mappo, "critic", "joined")
     episodes: int = preset(Mappo, "episodes", 12)
     epochs: int = preset(Mappo, "epochs", 15)
     minibatch: int = preset(Mappo, "minibatch", 512)
@@ -70,6 +61,11 @@ class MappoGlobal(Mappo):
     name = "mappo-global"
     sees = "global"
 
-    train_steps: int = preset(Mappo, "train_steps", 2_000_000)
+    train_steps: int = preset(Mappo, "train_steps", 2_400_000)
     features: Literal["pooled"] = Field("pooled", description="Sums over all users and the nearest drones.")  # type: ignore[assignment]
-    critic: Literal["joined", "pooled"] = preset(Mappo, "critic", "pooled")
+    episodes: int = preset(Mappo, "episodes", 64)
+    replicas: int = preset(Mappo, "replicas", 8)
+    epochs: int = preset(Mappo, "epochs", 2)
+    gae_lambda: float = preset(Mappo, "gae_lambda", 0.9)
+    entropy: float = preset(Mappo, "entropy", 0.0)
+    log_std: float = preset(Mappo, "log_std", -1.2)

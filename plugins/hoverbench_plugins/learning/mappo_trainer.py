@@ -1,5 +1,6 @@
 """MAPPO (Yu et al. 2022) on the batched simulator: collect whole episodes, then take clipped steps."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,6 +40,7 @@ class MappoTrainer(hb.Trainer):
     def __init__(self, settings: "Mappo", ground: hb.TrainingGround) -> None:
         self.settings, self.ground, mission = settings, ground, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
+        self.replicas = math.gcd(settings.replicas, settings.episodes)  # whole groups
         rows = settings.minibatch * mission.drones.count
         self.device = torch_tools.pick_device(settings.device, rows, settings.width, settings.depth)
         self.rng = torch.Generator().manual_seed(ground.seed)  # on the CPU, so its state suits any device
@@ -73,7 +75,7 @@ class MappoTrainer(hb.Trainer):
         """Features (T, B, U, F), actions (T, B, U, 2) and rewards (T, B, 1) of fresh training episodes."""
         settings, mission = self.settings, self.ground.mission
         first = index * settings.episodes
-        simulator = self.ground.simulator([first + k // settings.replicas for k in range(settings.episodes)])
+        simulator = self.ground.simulator([first + k // self.replicas for k in range(settings.episodes)])
         noise = torch.randn((mission.steps, settings.episodes, mission.drones.count, 2), generator=self.rng)
         actions = noise.to(self.device) * self.actor.log_std.exp()
         features, rewards = [], []
@@ -99,8 +101,8 @@ class MappoTrainer(hb.Trainer):
         advantage = advantages(rewards, values, self.settings.gamma, self.settings.gae_lambda)
         returns = advantage + values
         scale.observe(returns)
-        if self.settings.replicas > 1:
-            flights = advantage.unflatten(1, (-1, self.settings.replicas))
+        if self.replicas > 1:
+            flights = advantage.unflatten(1, (-1, self.replicas))
             advantage = (flights - flights.mean(2, keepdim=True)).flatten(1, 2)
         advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-5)
         columns = inputs, vectors, actions, log_density, advantage, normalised, scale(returns)

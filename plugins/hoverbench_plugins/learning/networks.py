@@ -98,16 +98,15 @@ class Actor(nn.Module):
 
 
 class Critic(nn.Module):
-    """The team's normalised value, from all drones' normalised features."""
+    """The team's normalised value, from all drones' normalised features joined."""
 
     def __init__(self, settings: "Mappo", mission: hb.Mission, rng: torch.Generator) -> None:
         super().__init__()
-        self.joined = settings.critic == "joined"
-        size = FEATURES[settings.features].size(mission)
-        self.net = perceptron(settings, size * mission.drones.count if self.joined else size, 1, 1.0, rng)
+        size = FEATURES[settings.features].size(mission) * mission.drones.count
+        self.net = perceptron(settings, size, 1, 1.0, rng)
         self.normaliser = Normaliser(1)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """(..., U, features) to (..., 1)."""
-        value: Tensor = self.net(inputs.flatten(-2)) if self.joined else self.net(inputs).mean(-2)
+        value: Tensor = self.net(inputs.flatten(-2))
         return value
