@@ -89,6 +89,13 @@ def test_the_gate_needs_both_size_and_significance():
     assert judge("", "reward", learner, learner + np.array([[-6], [2], [-2]]), 0.005).status == "unchanged"
 
 
+def test_collapsed_seeds_cannot_excuse_themselves():
+    old = 180 + noisy(np.random.default_rng(6), 5)
+    for collapsed in (1, 2, 3):
+        new = old * (np.arange(5) >= collapsed)[:, None]
+        assert judge("", "reward", old, new, 0.005).status == "regressed"
+
+
 def test_claims_are_judged_by_the_whole_interval():
     found = Estimate(10, ((1.0, 10**9),))  # 8.04 to 11.96
     verdicts = [verdict(found, *within) for within in [(8, 12), (9, None), (None, 8), (12, 13)]]

@@ -5,7 +5,8 @@ import pytest
 
 import hoverbench as hb
 from hoverbench.scenario.loading import bundled_names
-from support import world, write
+from hoverbench.workflows.grid import make_cells
+from support import REGISTRY, world, write
 
 BOMB = "a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(f"a{k}: &a{k} [{f'*a{k - 1},' * 9}]\n" for k in range(1, 12))
 DEEP_ALIASES = "a0: &a0 [1]\n" + "".join(f"a{k}: &a{k} [*a{k - 1}]\n" for k in range(1, 600))
@@ -97,6 +98,13 @@ def test_changing_a_components_name_drops_its_parameters_and_keeping_it_does_not
     assert world(drones__energy__rotors=6).energy.air_density == 1.0
     assert world(drones__energy="zeng").energy.air_density == 1.225
     assert world(drones__energy__name="zeng").energy.air_density == 1.225
+
+
+def test_a_parameter_survives_the_choice_of_its_component_in_any_order():
+    assert world(radio__channel__exponent=4, radio__channel="log-distance").channel.exponent == 4
+    swept = {"users.mobility.name": ["gauss-markov", "hotspots"]}
+    cells = make_cells(REGISTRY, ["paper"], ["sweep"], {"users.mobility.speed_mps": 3}, swept)
+    assert [cell.world.mobility.speed_mps for cell in cells] == [3, 3]
 
 
 def test_numbers_read_as_people_mean_them():

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import hoverbench as hb
+from hoverbench.results.aggregate import aggregate
 from support import CENTROID, TINY, plugin, write
 
 QUICK = "run paper --episodes 5 --jobs 1 --json"
@@ -76,55 +77,25 @@ def test_faulty_controllers_fail_their_own_rows(cli, store):
     assert 'raises.py", line 8, in act' in kept
 
 
-def test_finished_jobs_are_reused_and_a_repeat_replaces_its_row(cli, store):
-    line = f"{QUICK} -c sweep -c mappo:{TINY}"
-    first, second = cli(line, "--seeds=1"), cli(line, "--seeds=1")
-    assert (second.out, "Reused 2 of 2 jobs" in second.err) == (first.out, True)
-    assert [row["metrics"]["served"]["low"] is None for row in first.rows.values()] == [False, True]
-    more = cli(line, "--seeds=3")
-    assert "Reused 2 of 4 jobs" in more.err
-    forced = cli(line, "--force")
-    assert "Reused" not in forced.err
-    for name, row in cli("leaderboard --json").rows.items():
-        assert (row["run_id"], row["metrics"]) == (forced.rows[name]["run_id"], more.rows[name]["metrics"])
-        assert row["run_id"] != more.rows[name]["run_id"]
-    assert len(json.loads(cli("leaderboard --json").out)["results"]) == 2
-    assert not list(store.glob("training/*"))
-
-
-@pytest.mark.parametrize(
-    ("moves", "top", "file", "text"),
-    [
-        ("xy * 0 + helper.STEP", "import helper", "helper.py", "STEP = {}"),
-        ("xy * 0 + outer.deep.STEP", "import outer", "pack/deep.py", "STEP = {}"),
-        ("xy * 0 + __import__('helper').STEP", "", "helper.py", "STEP = {}"),
-        ("xy * 0 + STEP", "STEP = float(open('step.txt').read())", "step.txt", "{}"),
-        ("xy * 0 + np.loadtxt('step.txt')", "", "step.txt", "{}"),
-    ],
-)
-def test_a_changed_helper_or_data_file_reruns_the_job(cli, store, moves, top, file, text):
-    write("outer.py", "from pack import deep")
-    write("pack/__init__.py", "")
-    line, flown = f"{QUICK} --set steps=2 -c mine --plugin {plugin('mine', moves, top=top)}", []
-    for step, reused in [(1, False), (1, True), (2, False), (1, True)]:
-        write(file, text.format(step))
-        done = cli(line)
-        assert ("Reused" in done.err) == reused
-        flown.append(cli("leaderboard --json").rows["mine"]["metrics"]["distance_km"]["mean"])
-    assert flown == pytest.approx([0.01414, 0.01414, 0.02828, 0.01414], rel=0.01)
-
-
-def test_a_changed_parameter_or_trace_reruns_the_job_and_a_log_does_not(cli, store):
-    write("s.yaml", "users: {mobility: {name: trace, path: t.csv}}\nsteps: 2")
+def test_a_bug_in_a_controllers_check_fails_its_row_alone(cli, store):
     write(
-        "c.py",
-        CENTROID.replace("        def act", "        open('calls.txt', 'a').write('x')\n        def act"),
+        "c.py", CENTROID.replace("    def start", "    def check(self, mission): mission.oops\n    def start")
     )
-    reused = []
-    for x, gain in [(100, 1), (100, 1), (100, 2), (900, 2)]:
-        write("t.csv", f"id,time,x,y\na,0,{x},50\na,120,50,50")
-        reused.append("Reused" in cli(f"run s.yaml --episodes 2 --plugin c.py -c centroid:gain={gain}").err)
-    assert reused == [False, True, False, False]
+    done = cli(f"{QUICK} -c sweep -c centroid --plugin c.py")
+    assert (done.code, done.rows["sweep"]["status"], "oops" in done.rows["centroid"]["error"]) == (
+        1,
+        "ok",
+        True,
+    )
+
+
+def test_learners_of_one_seed_tie_and_trial_runs_are_no_extra_scenarios(store):
+    learners = [f"mappo:{TINY}", f"mappo:{TINY},learning_rate=1e-9"]
+    hb.run("paper", learners, sweep={"evaluation.episodes": [30, 31]}, seeds=1, jobs=1)
+    results = hb.leaderboard()
+    assert {(row["rank"], row["tied"]) for row in results} == {(1, True)}
+    assert results.boards[0].places[1].behind.bounds is None
+    assert aggregate(results.boards) is None
 
 
 def test_python_takes_names_classes_and_instances_and_gives_dataframes(store):

@@ -54,6 +54,7 @@ def test_the_answer_in_words(cli):
     assert "4 drones in the air for 70% coverage in 95% of missions" in done.out
     assert "spare drones             4, if a recharge takes 10 min" in done.out
     assert "--coverage is a share" in cli("size paper --coverage 90").err
+    assert "takes one scenario" in cli("size suite --coverage 0.9").err
 
 
 def test_spares_by_hand():

@@ -39,7 +39,9 @@ def execute(arguments: Namespace) -> int:
         ["hoverbench", "reproduce", arguments.study, *words, *(f"--plugin={p}" for p in arguments.plugin)]
     )
     where = {"jobs": arguments.jobs, "cluster": arguments.cluster, "force": arguments.force}
-    with Runner(Registry(arguments.plugin), arguments.store, command=command, **where) as runner:
+    with Runner(
+        Registry(arguments.plugin), arguments.store, command=command, keep_frames=True, **where
+    ) as runner:
         tables = StudyRun(arguments.study, runner, arguments.learner, settings).run(
             arguments.seeds, arguments.out
         )

@@ -5,7 +5,9 @@ import contextlib
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,9 @@ from hoverbench.components import reads
 from hoverbench.files import digest
 
 _CORE = Path(__file__).parent.parent
+_STARTED = time.time()
+# Compiled libraries open these without Python noticing, so their names in the code are followed.
+_OPENED_UNSEEN = (".safetensors", ".onnx", ".h5", ".hdf5", ".parquet", ".so")
 BUILT_IN = "hoverbench_plugins"
 _loose_folders: list[str] = []
 
@@ -34,14 +39,19 @@ def import_file(path: Path) -> tuple[ModuleType, Code]:
     sys.path[:] = [folder for folder in sys.path if folder not in _loose_folders] + _loose_folders
     importlib.invalidate_caches()
     for name, module in list(sys.modules.items()):
-        if name != "__main__" and _is_loose_helper(name, vars(module).get("__file__") if module else None):
+        if name != "__main__" and _is_loose_helper(name, getattr(module, "__dict__", {}).get("__file__")):
             del sys.modules[name]
     code = _find_code([path])
+    # A helper from elsewhere is imported again only if it was edited while this process ran.
+    edited = {str(file) for file in code.files if file.stat().st_mtime > _STARTED}
+    for name, module in list(sys.modules.items()) if edited else ():
+        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in edited:
+            del sys.modules[name]
     for file in code.files:
         # Bytecode is trusted by size and whole second, which a quick edit can leave unchanged.
         with contextlib.suppress(OSError):
             Path(importlib.util.cache_from_source(str(file))).unlink()
-    reads.watch(code.files)
+    reads.watch(code.files, afresh=True)
     name = f"hoverbench_loose_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
@@ -60,7 +70,11 @@ def _is_loose_helper(name: str, file: str | None) -> bool:
 @cache
 def package_code(top: str) -> Code:
     """Cached, because a process keeps running the code that it first imported."""
-    code = _find_code(_files_of(top))
+    location = _location(top)
+    # An installed package's reads go unwatched, so its data files count as its code.
+    installed = top != BUILT_IN and location and location.is_dir() and reads.is_installed(location)
+    everything = sorted(location.rglob("*")) if location and installed else _files_of(top)
+    code = _find_code([file for file in everything if file.is_file() and "__pycache__" not in file.parts])
     if top != BUILT_IN:  # which declares all that it reads
         reads.watch(code.files)
     return code
@@ -76,7 +90,9 @@ def core_digest() -> str:
 def _find_code(start: list[Path]) -> Code:
     files, libraries, seen = list(start), {}, {"hoverbench", "__main__", *sys.stdlib_module_names}
     for file in files:  # grows as helpers are found
-        for top in sorted(set(_imports(file)) - seen):
+        nodes = _syntax(file)
+        files += [named for named in _named_files(nodes, file.parent) if named not in files]
+        for top in sorted(set(_imports(nodes)) - seen):
             seen.add(top)
             location = _location(top)
             if location and reads.is_installed(location):
@@ -86,12 +102,23 @@ def _find_code(start: list[Path]) -> Code:
     return Code(tuple(files), digest(files), libraries)
 
 
-def _imports(file: Path) -> Iterator[str]:
+def _syntax(file: Path) -> list[ast.AST]:
     try:
-        tree = ast.parse(file.read_bytes())
+        return list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
     except (SyntaxError, ValueError):
-        return  # importing it reports the fault
-    for node in ast.walk(tree):
+        return []  # importing it reports the fault
+
+
+def _named_files(nodes: list[ast.AST], folder: Path) -> list[Path]:
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    places = [
+        start / text for text in texts if text.endswith(_OPENED_UNSEEN) for start in (folder, Path.cwd())
+    ]
+    return list(dict.fromkeys(place for place in places if os.path.isfile(place)))  # noqa: PTH113 - never raises
+
+
+def _imports(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

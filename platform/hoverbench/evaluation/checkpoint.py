@@ -30,6 +30,7 @@ class Checkpoint:
     finished: bool = False
     best_reward: float | None = None
     curve: list[dict[str, float]] = field(default_factory=list)  # one point for each validation
+    reads: dict[str, str] = field(default_factory=dict)  # digests of the files that a resume depends on
     weights: Arrays = field(default_factory=dict)  # the best policy on validation episodes
     state: Arrays = field(default_factory=dict)  # the trainer after its last update
 

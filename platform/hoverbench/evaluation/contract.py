@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from hoverbench.components.failures import describe_failure
 from hoverbench.components.kinds import Channel, Component, Controller, Energy, Mobility
 from hoverbench.components.learner import Learner
 from hoverbench.components.mission import Array, Links
 from hoverbench.components.observation import Observation
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.checkpoint import Checkpoint
-from hoverbench.evaluation.failures import describe_failure
 from hoverbench.evaluation.fairness import UNREPEATABLE, differs, record, replay, require_local
 from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench.evaluation.training import train

@@ -67,7 +67,8 @@ def require_local(world: World, pilot: Pilot) -> None:
                 raise ContractError(
                     f'it declares sees = "local", but at step {step} the move of drone {drone} changed '
                     "when only "
-                    f'other drones\' rows did. Use row u alone for drone u, or declare sees = "global"'
+                    f'other drones\' rows did. Use row u alone for drone u, or declare sees = "global". '
+                    "If it uses `rngs`, draw for every drone at every step, and mask afterwards"
                 )
 
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hoverbench.components import reads
+from hoverbench.components.failures import describe_failure
 from hoverbench.components.kinds import Component, Controller
 from hoverbench.components.learner import Learner
 from hoverbench.components.mission import Array
 from hoverbench.components.registry import Registry
 from hoverbench.components.source import core_digest
+from hoverbench.errors import InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
-from hoverbench.evaluation.failures import describe_failure
 from hoverbench.evaluation.fairness import require_local
 from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench.evaluation.training import Progress, train
-from hoverbench.files import digest, file_digest, paths_in
+from hoverbench.files import digest, paths_in
 from hoverbench.simulation.frames import Frame
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.world import World
@@ -47,6 +48,16 @@ class Job:
 
     def code_digest(self, registry: Registry) -> str:
         return digest([core_digest(), [registry.code(type(part)).digest for part in self.components]])
+
+    def sources(self, registry: Registry) -> set[Path]:
+        parts = self.components if self.is_portable(registry) else ()
+        return {file for part in parts for file in registry.code(type(part)).files}
+
+    def inputs_read(self, registry: Registry) -> dict[str, str]:
+        """The files that plugins have opened so far, beyond those that the key covers."""
+        return reads.snapshot(
+            self.sources(registry), paths_in([part.model_dump() for part in self.components])
+        )
 
     def key(self, registry: Registry) -> str:
         """Equal only for jobs that must give the same scores."""
@@ -83,16 +94,14 @@ class Trial:
     checkpoint: bytes | None = None
     run_id: str | None = None
 
-    def reads_unchanged(self) -> bool:
-        return all(file_digest(Path(name)) == known for name, known in self.reads.items())
-
 
 def perform(job: Job, registry: Registry) -> Trial:
     """Never raises for a plugin's fault, so that one controller cannot stop the others."""
     trial = Trial(job.seed)
     try:
         with contextlib.redirect_stdout(sys.stderr):  # stdout is kept for results
-            pilot = _prepare(job, trial)
+            job.controller.check(job.world.mission)
+            pilot = _prepare(job, trial, registry)
             started = time.perf_counter()
             if job.controller.sees == "local":
                 require_local(job.world, pilot)
@@ -102,30 +111,43 @@ def perform(job: Job, registry: Registry) -> Trial:
         trial.error, trial.traceback = describe_failure(error)
         if job.resume_path and job.resume_path.is_file():
             trial.checkpoint = job.resume_path.read_bytes()  # the last good one
-    if job.is_portable(registry):
-        sources = {file for part in job.components for file in registry.code(type(part)).files}
-        declared = paths_in([part.model_dump() for part in job.components])
-        trial.reads = {
-            str(file): file_digest(file) for file in reads.files_read(sources) - sources - declared
-        }
+    trial.reads = job.inputs_read(registry)
     return trial
 
 
-def _prepare(job: Job, trial: Trial) -> Pilot:
+def _prepare(job: Job, trial: Trial, registry: Registry) -> Pilot:
     if not isinstance(job.controller, Learner):
         return Pilot(job.controller)
     if job.saved_policy:
         run = Checkpoint.load(job.saved_policy)
     else:
-        run = train(job.world, job.controller, job.seed, job.resume_path, _announcer(job))
+        _vet_resume(job, registry)
+        run = train(
+            job.world,
+            job.controller,
+            job.seed,
+            job.resume_path,
+            _announcer(job),
+            lambda: job.inputs_read(registry),
+        )
     trial.curve, trial.train_steps, trial.train_s = run.curve, run.train_steps, run.train_s
     trial.checkpoint = run.to_bytes()
     return Pilot(job.controller, run.weights)
 
 
-def _announcer(job: Job) -> Progress:
-    if job.resume_path and job.resume_path.exists():
+def _vet_resume(job: Job, registry: Registry) -> None:
+    if not (job.resume_path and job.resume_path.exists()):
+        return
+    try:
+        if not reads.still_holds(Checkpoint.load(job.resume_path).reads, job.sources(registry)):
+            raise InputError("a file that it read has changed")
         print(f"  {job.title}: resuming from its checkpoint", file=sys.stderr)
+    except InputError as error:
+        print(f"  {job.title}: training afresh: {error}", file=sys.stderr)
+        job.resume_path.unlink(missing_ok=True)
+
+
+def _announcer(job: Job) -> Progress:
     said_at = time.monotonic()
 
     def announce(share: float, point: dict[str, float]) -> None:

@@ -24,7 +24,7 @@ def pack(job: Job, registry: Registry) -> Parcel:
         "world": job.world.resolved(),
         "controller": {"name": job.controller.name, **job.controller.model_dump()},
         "plugins": registry.plugin_files,
-        "helpers": sorted(loose | reads.files_read(loose)),
+        "helpers": sorted(loose.union(reads.files_read(loose))),
         "fingerprint": job.world.fingerprint,
         "code": job.code_digest(registry),
     }
@@ -63,6 +63,4 @@ def perform_shipped(parcel: Parcel, names: list[str], contents: list[bytes], scr
         trial = perform_parcel(parcel)
         if parcel["resume_path"]:
             parcel["resume_path"].unlink(missing_ok=True)
-        return replace(
-            trial, reads={name.removeprefix(str(root)): known for name, known in trial.reads.items()}
-        )
+        return trial

@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,12 @@ Progress = Callable[[float, dict[str, float]], None]  # the share done, and the 
 
 
 def train(
-    world: World, learner: Learner, seed: int, path: Path | None = None, report: Progress | None = None
+    world: World,
+    learner: Learner,
+    seed: int,
+    path: Path | None = None,
+    report: Progress | None = None,
+    inputs_read: Callable[[], dict[str, str]] = dict,
 ) -> Checkpoint:
     """Train one seed. With `path`, carry on from the checkpoint there, and keep it current."""
     if path and path.exists():
@@ -58,7 +64,7 @@ def train(
         run.curve.append(figures | means | {"step": run.train_steps, "train_s": run.train_s})
         if path:
             try:
-                run.save(path)
+                replace(run, reads=run.reads | inputs_read()).save(path)
             except InputError as error:  # a full disk must not end the training
                 print(f"warning: {error}; this training cannot be resumed", file=sys.stderr)
                 path = None

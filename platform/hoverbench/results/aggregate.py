@@ -77,6 +77,7 @@ class Aggregate:
 
 def aggregate(boards: list[Board]) -> Aggregate | None:
     """Over the largest block of controllers that all ran on the same two or more scenarios."""
+    boards = _distinct_scenarios(boards)
     rows = [{row.controller: row for row in board.scored if row.sees != "oracle"} for board in boards]
     teams = {frozenset(names) for names in rows}
     teams |= {first & second for first in teams for second in teams}
@@ -89,3 +90,19 @@ def aggregate(boards: list[Board]) -> Aggregate | None:
     runs = {name: Runs([rows[k][name].scores("score") for k in places], rng) for name in team}
     best_first = sorted(runs.items(), key=lambda item: -item[1].interquartile_mean()[0])
     return Aggregate([boards[k] for k in places], dict(best_first))
+
+
+def _distinct_scenarios(boards: list[Board]) -> list[Board]:
+    """A quick trial or a sweep of one scenario must not outweigh the others."""
+
+    def world(board: Board) -> str:
+        return repr(
+            sorted(item for item in board.first.identity.items() if not item[0].startswith("evaluation."))
+        )
+
+    several = len({board.first.scenario for board in boards}) > 1
+    best_last = sorted(
+        boards, key=lambda b: (-len(b.first.settings), b.first.identity["evaluation.episodes"], len(b.scored))
+    )
+    kept = {board.first.scenario if several else world(board): board for board in best_last}
+    return [board for board in boards if board in kept.values()]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hoverbench.errors import InputError, suggest
 from hoverbench.evaluation.metrics import METRICS
 from hoverbench.results.rows import Row
-from hoverbench.results.statistics import Estimate, difference, distinguishable
+from hoverbench.results.statistics import Estimate, distinguishable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,11 +45,14 @@ class Board:
         leaders: list[int] = []
         if ranked:
             apart = distinguishable(samples)
+            # Two learners cannot be told apart while the spread of either is unknown.
+            trained, single = np.array([(row.trained, row.single_seed) for row in ranked]).T
+            apart &= ~(np.outer(trained, single) | np.outer(single, trained))
             for k in range(len(ranked)):
                 leaders.append(k if k == 0 or apart[leaders[-1], k] else leaders[-1])
         tied = {leader for k, leader in enumerate(leaders) if leader != k}
         places = [
-            Place(row, leader + 1, leader in tied, difference(samples[k], samples[0]) if k else None)
+            Place(row, leader + 1, leader in tied, row.compare(ranked[0], self.metric) if k else None)
             for k, (row, leader) in enumerate(zip(ranked, leaders, strict=True))
         ]
         unranked = [row for row in self.scored if row.sees == "oracle"] + [
@@ -141,4 +146,4 @@ class Results:
         for name, known in [(first, list(rows)), (second, list(rows)), (metric, list(METRICS))]:
             if name not in known:
                 raise InputError(f"there are no scores of '{name}'; {suggest(name, known)}")
-        return difference(rows[first].scores(metric), rows[second].scores(metric))
+        return rows[first].compare(rows[second], metric)

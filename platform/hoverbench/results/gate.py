@@ -1,5 +1,6 @@
 """Whether new scores are worse than recorded ones."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,7 @@ from hoverbench.evaluation.metrics import METRICS
 from hoverbench.results.statistics import estimate
 
 _LEVEL = 0.98  # two-sided, so a one-sided test at 1%
+_CAP_LEVEL = 0.998
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ def judge(subject: str, metric: str, old: Array, new: Array, tolerance: float) -
     change, base, digits = estimate(new - old), abs(float(old.mean())), METRICS[metric].digits + 1
     # With one episode there is no measure of noise, and the tolerance alone decides.
     noise = change.half_width(_LEVEL) or 0.0
+    if len(old) > 1 and noise:
+        # Seeds that collapse would inflate the noise that excuses them. So the baseline's own spread caps it.
+        noise = min(noise, math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or math.inf))
     detail = f"{old.mean():.{digits}f} -> {new.mean():.{digits}f}"
     if base:
         detail += f" ({round(change.mean / base, 4) + 0:+.2%} ± {noise / base:.2%})"

@@ -1,5 +1,6 @@
 """One controller on one world: the row of a leaderboard, and its stored form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.evaluation.metrics import METRICS
-from hoverbench.results.statistics import Estimate, estimate
+from hoverbench.results.statistics import Estimate, difference, estimate
 from hoverbench.scenario.options import spell
 
 FORMAT = 1
@@ -55,9 +56,16 @@ class Row:
         return np.array([trial.episodes[metric] for trial in self.trials])
 
     def estimate(self, metric: str) -> Estimate:
-        found = estimate(self.scores(metric))
-        # One training run says nothing about the next one.
-        return Estimate(found.mean, ()) if self.trained and len(self.trials) == 1 else found
+        return _honest(estimate(self.scores(metric)), self)
+
+    def compare(
+        self, other: "Row", metric: str, how: Callable[[Array, Array], Estimate] = difference
+    ) -> Estimate:
+        return _honest(how(self.scores(metric), other.scores(metric)), self, other)
+
+    @property
+    def single_seed(self) -> bool:
+        return self.trained and len(self.trials) == 1
 
     @property
     def training(self) -> tuple[int, float]:
@@ -113,3 +121,8 @@ class Row:
                 trial[part] = {key: np.array(values, np.float64) for key, values in trial[part].items()}
         stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
         return cls(**stored)
+
+
+def _honest(found: Estimate, *rows: Row) -> Estimate:
+    """One training run says nothing about the next one, so it has no interval."""
+    return Estimate(found.mean, ()) if any(row.single_seed for row in rows) else found

@@ -1,5 +1,6 @@
 """Settings merged from files and options, which remember where each key came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,6 +62,13 @@ class Draft:
             value = {part: value}
         blamed = [path[:length] for length in range(1, len(path) + 1)]
         return self.merged(Draft(value, {p: origin for p in blamed if p == path or p not in self.origins}))
+
+    def with_settings(self, settings: Mapping[str, Any], origins: Mapping[str, Origin]) -> "Draft":
+        """Outer keys and names go first, so that choosing a component drops no parameter set beside it."""
+        draft = self
+        for key in sorted(settings, key=lambda key: key.removesuffix(".name").count(".")):
+            draft = draft.with_setting(key, settings[key], origins[key])
+        return draft
 
     def origin(self, path: KeyPath) -> Origin:
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)

@@ -36,10 +36,8 @@ def load_draft(
     reference: str | Path, settings: Mapping[str, Any] | None = None, folder: Path = Path()
 ) -> Draft:
     """`settings` maps dotted keys to values. Relative paths among the arguments start at `folder`."""
-    draft = _follow(locate(reference, folder), [])
-    for key, value in (settings or {}).items():
-        draft = draft.with_setting(key, value, Origin(f"{reference} with --set {key}", folder))
-    return draft
+    origins = {key: Origin(f"{reference} with --set {key}", folder) for key in settings or {}}
+    return _follow(locate(reference, folder), []).with_settings(settings or {}, origins)
 
 
 def _defaults() -> Draft:

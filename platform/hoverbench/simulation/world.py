@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hoverbench.components.failures import describe_failure
 from hoverbench.components.kinds import Channel, Component, Energy, Mobility
 from hoverbench.components.mission import Mission
 from hoverbench.components.registry import Registry
-from hoverbench.errors import InputError
 from hoverbench.files import digest, file_digest, map_paths
 from hoverbench.scenario.draft import Draft, Origin
 from hoverbench.scenario.loading import load_draft
@@ -103,8 +103,8 @@ def build_world(draft: Draft, registry: Registry) -> World:
     blamed = PLACES["mobility"]
     try:
         count = models["mobility"].user_count()
-    except InputError as error:
-        raise draft.error(blamed, str(error)) from None
+    except Exception as error:
+        raise draft.error(blamed, describe_failure(error)[0]) from None
     if count is not None:
         counted = draft.with_setting("users.count", count, Origin(draft.origin(blamed).place))
         scenario = counted.validate(Scenario, counted.values)
@@ -112,8 +112,8 @@ def build_world(draft: Draft, registry: Registry) -> World:
     for model in world.models:
         try:
             model.check(world.mission)
-        except InputError as error:
-            raise draft.error(PLACES[model.kind], f"{model.name}: {error}") from None
+        except Exception as error:
+            raise draft.error(PLACES[model.kind], f"{model.name}: {describe_failure(error)[0]}") from None
     return world
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from mlflow.entities import Metric, Param
 
 from hoverbench.evaluation.metrics import METRICS, TIMELINES
-from hoverbench.reports.cells import csv_table
 from hoverbench.reports.replay import replay_page
 from hoverbench.results.rows import Row
 from hoverbench.scenario.options import spell
@@ -75,11 +74,7 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
         found[CHECKPOINT] = first.checkpoint
     if row.error:
         return found | {"traceback.txt": "\n".join(t.traceback or t.error or "" for t in row.trials)}
-    found["episodes.csv"] = csv_table(
-        {"seed": trial.seed, "episode": k, **dict(zip(trial.episodes, values, strict=True))}
-        for trial in row.trials
-        for k, values in enumerate(np.array(list(trial.episodes.values())).T.tolist())
-    )
+    found["episodes.csv"] = _episodes_csv(row)
     packed = io.BytesIO()
     columns: dict[str, Any] = {key: [vars(frame)[key] for frame in first.frames] for key in _FRAME_FIELDS}
     np.savez(packed, **columns)
@@ -91,6 +86,16 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
         found["replay.html"] = replay_page(row.title, world.mission, flights)
         found["trajectories.png"] = style.render(maps.paths(flights, world.mission.area_m), "png")
     return found
+
+
+def _episodes_csv(row: Row) -> bytes:
+    out = io.BytesIO()
+    out.write(",".join(["seed", "episode", *row.trials[0].episodes]).encode() + b"\n")
+    for trial in row.trials:
+        scores = np.array(list(trial.episodes.values()))
+        episodes = np.arange(scores.shape[1])
+        np.savetxt(out, np.vstack([np.full_like(episodes, trial.seed), episodes, scores]).T, "%.15g", ",")
+    return out.getvalue()
 
 
 def read_frames(path: Path) -> list[Frame]:

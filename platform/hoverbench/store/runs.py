@@ -4,13 +4,16 @@ A run counts only once its status is set, which is the last write. So a kill lea
 """
 
 import json
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from zipfile import BadZipFile
 
 from mlflow.entities import Run
 
+from hoverbench.components import reads
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.files import digest
@@ -36,14 +39,20 @@ class Store:
             newest = {
                 run.data.tags[_SLOT]: run for run in reversed(list(self._search(experiment_ids, CURRENT)))
             }
-            return [self._read(run) for run in newest.values()]
+        rows = []
+        for run in newest.values():
+            try:
+                rows.append(self._read(run))
+            except InputError as error:
+                print(f"warning: left out {run.info.run_name}: {error}", file=sys.stderr)
+        return rows
 
     def latest(self, experiment_ids: list[str]) -> str | None:
         """The experiment with the newest row."""
         with self.connection.translated():
             return next((str(run.info.experiment_id) for run in self._search(experiment_ids, CURRENT)), None)
 
-    def finished_trial(self, fingerprint: str, job_key: str) -> Trial | None:
+    def finished_trial(self, fingerprint: str, job_key: str, sources: set[Path]) -> Trial | None:
         """A stored result of this very job, if it is whole and none of the files that it read has changed."""
         with self.connection.translated():
             for run in self._search(self._experiment_ids(fingerprint), f"tags.`{_JOB}` = '{job_key}'"):
@@ -51,9 +60,9 @@ class Store:
                     with self.connection.translated():
                         trial = self._read(run).trials[0]
                         trial.frames = content.read_frames(self._artifact(run, content.FRAMES))
-                except (InputError, ValueError):
+                except (InputError, ValueError, KeyError, EOFError, BadZipFile):
                     continue  # damaged, so the job runs again
-                if trial.reads_unchanged():
+                if reads.still_holds(trial.reads, sources):
                     return replace(trial, run_id=run.info.run_id)
         return None
 
@@ -94,12 +103,7 @@ class Store:
             _ROW: row_key,
             _SEEDS: json.dumps(seed_runs),
         }
-        if (
-            all_reused
-            and standing
-            and standing.info.status == "FINISHED"
-            and self._stands_for(standing, row, tags)
-        ):
+        if all_reused and standing and self._stands_for(standing, row, tags):
             run_id = str(standing.info.run_id)
         else:
             tags |= {_JOB: job_keys[0]} if not (seed_runs or row.error) else {}
@@ -113,10 +117,12 @@ class Store:
                 self._client.set_tag(run.info.run_id, "hoverbench.current", "false")
         return run_id
 
-    @staticmethod
-    def _stands_for(run: Run, row: Row, tags: dict[str, str]) -> bool:
+    def _stands_for(self, run: Run, row: Row, tags: dict[str, str]) -> bool:
         same_scores = tags[_SEEDS] != "[]" or row.trials[0].run_id == run.info.run_id
-        return same_scores and all(run.data.tags.get(key) == value for key, value in tags.items())
+        try:
+            return same_scores and tags.items() <= run.data.tags.items() and not self._read(run).error
+        except InputError:
+            return False  # damaged, so it is logged again
 
     def _log(self, row: Row, name: str, tags: dict[str, str], files: dict[str, bytes | str]) -> str:
         provenance = row.provenance
@@ -160,9 +166,11 @@ class Store:
         return self.connection.artifact(run, name, Path(self._scratch.name))
 
     def _read(self, run: Run) -> Row:
-        path = self._artifact(run, content.RESULT)
+        with self.connection.translated():
+            path = self._artifact(run, content.RESULT)
+            stored = path.read_bytes()
         try:
-            return replace(Row.from_stored(json.loads(path.read_bytes())), run_id=run.info.run_id)
+            return replace(Row.from_stored(json.loads(stored)), run_id=run.info.run_id)
         except (ValueError, TypeError, KeyError, AttributeError):
             raise InputError(f"{path}: the stored result is damaged; repeat its run to replace it") from None
         except InputError as error:

@@ -62,14 +62,15 @@ def make_cells(
     limits.enforce("the number of jobs in the grid", size, limits.GRID_JOBS)
     cells = []
     for reference in references:
-        base = load_draft(reference, settings, folder)
+        base = load_draft(reference, folder=folder)
+        origins = {key: Origin(f"{reference} with --set {key}", folder) for key in settings}
+        origins |= {key: Origin(f"{reference} with --sweep {key}", folder) for key in sweep}
         for values in itertools.product(*sweep.values()):
-            draft, swept = base, dict(zip(sweep, values, strict=True))
-            for key, value in swept.items():
-                draft = draft.with_setting(key, value, Origin(f"{reference} with --sweep {key}", folder))
+            changes = {**settings, **dict(zip(sweep, values, strict=True))}
+            draft = base.with_settings(changes, origins)
             world = build_world(draft, registry)
             episodes = Episodes("test", range(world.scenario.evaluation.episodes))
-            blank = Cell(str(reference), {**settings, **swept}, world, None, "", episodes)  # type: ignore[arg-type]
+            blank = Cell(str(reference), changes, world, None, "", episodes)  # type: ignore[arg-type]
             if controllers:
                 cells += [_chosen(blank, choice, registry, folder) for choice in controllers]
             else:
@@ -119,6 +120,8 @@ def _filled(
         controller.check(blank.world.mission)
     except InputError as error:
         raise draft.error(path, f"{controller.name}: {error}") from None
+    except Exception:
+        pass  # a bug in the plugin: its job meets it again, and fails that row alone
     changed = sorted(controller.model_dump(exclude_defaults=True).keys() & given.keys())
     values = ",".join(f"{key}={spell(map_paths(given[key], str))}" for key in changed)
     values = values if len(values) < 200 else f"{values:.100}...{digest(values)}"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hoverbench.components.learner import Learner
-from hoverbench.errors import ContractError, InputError
+from hoverbench.errors import InputError
 from hoverbench.results.gate import Verdict, judge
 from hoverbench.results.rows import titled
 from hoverbench.workflows.baseline import GATED, Baseline, Entry, make_entries
@@ -50,9 +50,7 @@ def record(
             (_cell(entry, runner, folder), entry.seeds if seeds is None else seeds)
             for entry in (old.entries if old else ())
         ]
-    cells, rows = [cell for cell, _ in plan], runner.run(*zip(*plan, strict=True))
-    if failed := [row for row in rows if row.error]:
-        raise ContractError(f"nothing was recorded, because {failed[0].controller} failed: {failed[0].error}")
+    cells, rows = [cell for cell, _ in plan], runner.run_or_stop(*zip(*plan, strict=True))
     entries = [*(old.entries if old and keep else ()), *make_entries(cells, rows, folder)]
     baseline = Baseline(
         format=1,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hoverbench.errors import ContractError, InputError
+from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
 from hoverbench.reports.replay import replay_gif, replay_page
 from hoverbench.results.rows import titled
@@ -25,7 +25,8 @@ def replay(cells: Sequence[Cell], runner: Runner, episode: int, out: Path) -> No
     learners = [cell for cell in cells if cell.trains]
     with replace(runner, log=True, summarise=False) as trainer:
         run_ids = {
-            row.controller: row.trials[0].run_id for row in (trainer.run(learners, 1) if learners else ())
+            row.controller: row.trials[0].run_id
+            for row in (trainer.run_or_stop(learners, 1) if learners else ())
         }
     flights = []
     for cell in cells:
@@ -34,9 +35,7 @@ def replay(cells: Sequence[Cell], runner: Runner, episode: int, out: Path) -> No
         flights.append(
             replace(cell, controller=controller, episodes=Episodes("test", range(episode, episode + 1)))
         )
-    rows = replace(runner, jobs=1, quiet=True).run(flights)
-    if failed := [row for row in rows if row.error]:
-        raise ContractError(f"{failed[0].controller} failed: {failed[0].error}")
+    rows = replace(runner, jobs=1, quiet=True, keep_frames=True).run_or_stop(flights)
     frames = {row.controller: row.trials[0].frames for row in rows}
     title = f"{titled(world.scenario.name, cells[0].settings)}, episode {episode}"
     gif = out.suffix.lower() == ".gif"

@@ -14,7 +14,7 @@ from hoverbench import limits
 from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry
 from hoverbench.components.source import BUILT_IN
-from hoverbench.errors import InputError
+from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.executors import DaskCluster, Executor, LocalProcesses, cores
 from hoverbench.evaluation.jobs import Job, Trial, perform
 from hoverbench.evaluation.parcel import pack
@@ -53,6 +53,7 @@ class Runner:
     force: bool = False
     command: str = ""
     quiet: bool = False
+    keep_frames: bool = False  # for drawing; a large grid has no room for them
     summarise: bool = True  # without it, training seeds are stored but no row is replaced
 
     def __enter__(self) -> Self:
@@ -90,13 +91,14 @@ class Runner:
         entries = [self._plan(cell, count) for cell, count in plan]
         if self.cluster:
             self._executor  # noqa: B018 - a wrong address is refused before a store is made
-        todo = [(entry, k) for entry in entries for k in range(len(entry.jobs)) if not self._reuse(entry, k)]
+        todo = []
+        for entry in entries:
+            todo += [(entry, k) for k in range(len(entry.jobs)) if not self._reuse(entry, k)]
+            self._finish_if_whole(entry)
         if reused := sum(len(entry.trials) for entry in entries):
             self._say(
                 f"Reused {reused} of {reused + len(todo)} jobs from the store; --force runs them again."
             )
-        for entry in entries:
-            self._finish_if_whole(entry)
         if todo:
             self._say(f"Running {len(todo)} job{'s' * (len(todo) > 1)}.")
         for done, (index, trial) in enumerate(self._perform([entry.jobs[k] for entry, k in todo]), 1):
@@ -104,6 +106,13 @@ class Runner:
             self._keep(entry, k, trial)
             self._say(f"[{done}/{len(todo)}] {one_line(entry.jobs[k].title)}: {_outcome(trial)}")
         return [entry.row for entry in entries if entry.row]
+
+    def run_or_stop(self, cells: Sequence[Cell], seeds: int | Sequence[int] = 3) -> list[Row]:
+        """For work that is of no use with a row missing."""
+        rows = self.run(cells, seeds)
+        if failed := next((row for row in rows if row.error), None):
+            raise ContractError(f"{failed.controller} failed on {failed.title}: {failed.error}")
+        return rows
 
     def _plan(self, cell: Cell, seeds: int) -> _Entry:
         job = Job(cell.title, cell.world, cell.controller, cell.episodes)
@@ -127,8 +136,10 @@ class Runner:
             return False
         job, key, store = entry.jobs[k], entry.keys[k], self.store
         path = store.connection.training_folder / f"{key}.safetensors"
-        if not self.force and (trial := store.finished_trial(job.world.fingerprint, key)):
-            entry.trials[k] = trial
+        if not self.force and (
+            trial := store.finished_trial(job.world.fingerprint, key, job.sources(self.registry))
+        ):
+            entry.trials[k] = replace(trial, frames=[]) if k else trial  # only a first seed is drawn
         elif job.trains and job.is_portable(self.registry):
             entry.jobs[k] = replace(job, resume_path=path)
         if self.force or k in entry.trials:
@@ -170,6 +181,9 @@ class Runner:
                 row.run_id = self.store.log_summary(
                     row, entry.cell.world, entry.keys, all_reused=entry.all_reused
                 )
+
+            for trial in row.trials[self.keep_frames :]:
+                trial.frames = []
 
     def _row(self, entry: _Entry, trials: list[Trial]) -> Row:
         cell, controller = entry.cell, entry.jobs[0].controller

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hoverbench.components.failures import describe_failure
 from hoverbench.components.learner import Learner
 from hoverbench.errors import InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
@@ -42,6 +43,6 @@ def _fit(cell: Cell, asked: Learner, path: Path) -> tuple[Learner, Path, int]:
     learner = Draft({}, {(): Origin(str(path))}).validate(type(asked), parameters)
     try:
         Pilot(learner, saved.weights).start(cell.world, next(cell.episodes.batches(1)))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    except Exception as error:
+        raise InputError(f"{path}: {describe_failure(error)[0]}") from None
     return learner, path, saved.seed

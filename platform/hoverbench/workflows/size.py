@@ -12,7 +12,7 @@ from scipy.special import bdtr, betaincinv
 
 from hoverbench import limits
 from hoverbench.components.mission import Array
-from hoverbench.errors import ContractError, InputError
+from hoverbench.errors import InputError
 from hoverbench.evaluation.executors import cores
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.results.rows import Row
@@ -65,7 +65,9 @@ def size(
     """Tries every size in rising order, with each combination of `options`: more drones can cover less."""
     if not 0 <= recharge_min < math.inf:
         raise InputError(f"--recharge-min must be 0 or more, not {recharge_min:g}")
-    base = make_cells(runner.registry, [scenario], [controller], settings)[0]
+    base, *others = make_cells(runner.registry, [scenario], [controller], settings)
+    if others:
+        raise InputError(f"size takes one scenario, and '{scenario}' is several")
     fixed = {key: value for key, value in (settings or {}).items() if key != "drones.count"}
     fixed |= {"drones.start": "random"} if base.world.scenario.drones.start else {}
     counts, capped = _fleet_sizes(base.world, target, max_drones)
@@ -130,9 +132,7 @@ def _fleet_sizes(world: World, target: Target, most: int | None) -> tuple[range,
 def _fly(runner: Runner, cells: list[Cell], episodes: Episodes, workers: int) -> list[Row]:
     """Each cell's episodes are shared among the workers, unless it has to be trained first."""
     batches = list(episodes.batches(len(episodes) if cells[0].trains else -(-len(episodes) // workers)))
-    rows = runner.run([replace(cell, episodes=batch) for cell in cells for batch in batches], 1)
-    if failed := [row for row in rows if row.error]:
-        raise ContractError(f"{failed[0].controller} failed on {failed[0].title}: {failed[0].error}")
+    rows = runner.run_or_stop([replace(cell, episodes=batch) for cell in cells for batch in batches], 1)
     joined = []
     for first in range(0, len(rows), len(batches)):
         trials = [row.trials[0] for row in rows[first : first + len(batches)]]

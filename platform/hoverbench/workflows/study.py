@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hoverbench.components.learner import Learner
-from hoverbench.errors import ContractError, InputError
+from hoverbench.errors import InputError
 from hoverbench.evaluation.executors import cores
 from hoverbench.evaluation.metrics import METRICS
 from hoverbench.files import write_atomic
@@ -41,7 +41,7 @@ class StudyRun:
         self, reference: str, runner: Runner, learner: str | None, settings: Mapping[str, Any]
     ) -> None:
         path = locate(reference, bundled=STUDIES)
-        self._draft, self._folder = Draft.read(path), path.resolve().parent
+        self._draft, self._folder = Draft.read(path), Path() if path.parent == STUDIES else path.parent
         self.study = self._draft.validate(Study, self._draft.values)
         self._runner, self._settings, self._learner = (
             runner,
@@ -54,9 +54,7 @@ class StudyRun:
         """Returns the tables of verdicts."""
         cells, seeds = self._all_cells(), self.study.seeds if seeds is None else seeds
         self._state_cost([cell for cell in cells if cell.trains], seeds)
-        rows = self._runner.run(cells, seeds)
-        if failed := [row for row in rows if row.error]:
-            raise ContractError(f"{failed[0].title} {failed[0].controller} failed: {failed[0].error}")
+        rows = self._runner.run_or_stop(cells, seeds)
         self._rows = {(row.fingerprint, row.controller): row for row in rows}
         palette = Palette(row.controller for row in rows)
         plots = [
@@ -97,7 +95,11 @@ class StudyRun:
                 cells += self._cells(figure.controllers, figure.set, figure.sweep)
             for k, claim in enumerate(self.study.claims):
                 place = "claims", str(k)
-                for variation in ({"": {}} | (self.study.variations if claim.vary else {})).values():
+                variations: list[dict[str, Any]] = [
+                    {},
+                    *(self.study.variations.values() if claim.vary else ()),
+                ]
+                for variation in variations:
                     cells += [
                         self._side(m, side, variation)
                         for m in claim.measures
@@ -159,15 +161,10 @@ class StudyRun:
         )
 
     def _estimate(self, measure: Measure, variation: Mapping[str, Any]) -> Estimate:
-        rows = [
+        row, *base = (
             self._row(self._side(measure, side, variation)) for side in (measure.of, measure.over) if side
-        ]
-        found = (
-            quotient(*(row.scores(measure.metric) for row in rows))
-            if measure.over
-            else rows[0].estimate(measure.metric)
         )
-        return found if all(row.estimate(measure.metric).parts for row in rows) else Estimate(found.mean, ())
+        return row.compare(base[0], measure.metric, quotient) if base else row.estimate(measure.metric)
 
     def _judged(self, claim: Claim, variation: Mapping[str, Any]) -> tuple[str, str, str]:
         """The ranges, our figures and the verdict."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # BonnMotion's CSV may have no header: a whole number, then time, x and y with decimal points.
 HEADERLESS = re.compile(r"\s*\d+(?: +-?\d+\.\d+(?:E-?\d+)?){3} *[\r\n]")
 _NO_NAME = r"|nan|n/a|null|-?inf(inity)?|#.*[!?]|#n/a"  # what spreadsheets leave in place of a value
+_PACKED_CLOCK = r"[0-2]?\d[0-5]\d[0-5]\d(?:\.\d+)?"
 _SAME_PLACE_M, _DEGREE_M = 50, 111_000
 
 
@@ -39,6 +40,12 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
         if date and table.column(date).nunique() > 1 and table.numbers(str(cells.name)).max() < 1e8:
             table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")
         time_s = times.scale_numbers(table.numbers(str(cells.name)), plain(str(cells.name)))
+        if date and time_s.max() >= 10_000 and cells.str.fullmatch(_PACKED_CLOCK).all():
+            table.refuse(
+                cells,
+                np.ones(1, bool),
+                'may be HHMMSS; set time_format: "%Y-%m-%d %H%M%S", or drop the dates',
+            )
         if 30_000 < time_s.min() < time_s.max() < min(70_000, time_s.min() + 1):
             table.refuse(
                 cells, np.ones(1, bool), "looks like a spreadsheet's day number; format the column as dates"

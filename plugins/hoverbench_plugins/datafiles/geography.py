@@ -64,7 +64,8 @@ class Placed(hb.Mobility):
         return self._shifted(project(points, *middle) + np.divide(area_m, 2))
 
     def _shifted(self, xy_m: hb.Array) -> hb.Array:
-        return xy_m + np.array(self.offset_m)
+        shifted_m: hb.Array = xy_m + self.offset_m
+        return shifted_m
 
 
 def project(lon_lat_deg: hb.Array, origin_lat_deg: float, origin_lon_deg: float) -> hb.Array:
@@ -82,7 +83,8 @@ def project(lon_lat_deg: hb.Array, origin_lat_deg: float, origin_lon_deg: float)
 
 
 def wrap_degrees(degrees: hb.Array) -> hb.Array:
-    return (degrees + 180) % 360 - 180
+    wrapped: hb.Array = (degrees + 180) % 360 - 180
+    return wrapped
 
 
 def require_inside(xy_m: hb.Array, inside_share: float, area_m: tuple[float, float], source: str) -> None:

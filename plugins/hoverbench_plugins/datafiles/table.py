@@ -48,7 +48,7 @@ class Table:
     def _read_rows(self, lines: io.StringIO, header_line: int) -> pd.DataFrame:
         width = len(self.names) + 1  # one spare, which shows whether a row has too many cells
         try:
-            frame: pd.DataFrame = pd.read_csv(
+            raw = pd.read_csv(
                 # A first row of full width, or pandas would take it from the data.
                 io.StringIO(self.separator.join("-" * width) + "\n" + lines.read()),
                 sep=r"\s+" if self.separator == " " else self.separator,
@@ -62,14 +62,14 @@ class Table:
             found = re.search(r"(?:line|row) (\d+)", str(error))
             cause = "more cells than the header has, or a quote that never closes"
             raise fault(self.path, header_line + int(found[1] if found else 2) - 1, cause) from None
-        frame.index += header_line
-        frame = frame.iloc[1:].fillna("").apply(lambda column: column.str.strip())
+        raw.index += header_line
+        frame: pd.DataFrame = raw.iloc[1:].fillna("").apply(lambda column: column.str.strip())
         frame = frame[(frame != "").any(axis=1)]
         if len(frame) and frame.iloc[-1].str.fullmatch(r"(?i)(grand )?(totals?|sum):?").any():
             frame = frame.iloc[:-1]
         if (spare := frame[width - 1] != "").any():
             raise fault(
-                self.path, int(spare.idxmax()), "more cells than the header has; is a comma inside a number?"
+                self.path, frame.index[int(spare.argmax())], "more cells than the header has; is a comma inside a number?"
             )
         if frame.empty:
             raise hb.InputError(f"{self.path}: there are no rows under the header")
