@@ -15,7 +15,12 @@ from support import CENTROID, REGISTRY, plugin, write
             "did you mean 'hoverbench_controllers'",
         ),
         (CENTROID.replace("@hb.hookimpl", ""), "it registers nothing"),
-        (CENTROID.replace("[Centroid]", "[Centroid()]"), "is not a subclass of hb.Controller"),
+        (CENTROID.replace("[Centroid]", "[Centroid()]"), "return the class Centroid"),
+        (CENTROID.replace("name =", "name: str ="), "with no annotation"),
+        (
+            "from dataclasses import dataclass" + CENTROID.replace("class C", "@dataclass\nclass C"),
+            "remove @dataclass",
+        ),
         (CENTROID.replace('"local"', '"all"'), 'needs sees = "local"'),
         (CENTROID.replace('"centroid"', '"a b"'), "needs name ="),
         (CENTROID.replace("def start", "def begin"), "lacks start()"),

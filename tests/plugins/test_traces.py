@@ -191,6 +191,7 @@ def test_other_columns_can_be_named():
         ("id,time,x,y\n1,0,9,9\n#N/A,120,9,9\n", "line 3: id: '#N/A' names no user"),
         ("id,time,x,y\n1,45355.41,9,9\n1,45355.46,9,9\n", "a spreadsheet's day number"),
         ("date,time,x,y\n2024-05-01,120000,9,9\n2024-05-01,120200,9,9\n", "may be HHMMSS"),
+        ("time,lat,lon\n0,34,-118\n60,0,0\n120,34,-118\n", "line 3: lon: '0' at 0, 0"),
         ("a,b,c\n1,2,3\n", "found no header row"),
         ("id,time,x,y\n", "no rows"),
         ("", "found no header row"),

@@ -76,7 +76,7 @@ def test_an_error_blames_the_file_or_option_that_gave_the_value(cli):
     write("top.yaml", "extends: base.yaml\nstep_s: 1\n")
     assert "base.yaml, line 2: steps" in cli("run top.yaml").err
     assert "--set step_s: step_s" in cli("run top.yaml --set steps=1 --set step_s=0").err
-    assert "--sweep drones.cuont: drones.cuont: unknown key" in cli("run paper --sweep drones.cuont=1,2").err
+    assert "swept drones.cuont: drones.cuont: unknown key" in cli("run paper --sweep drones.cuont=1,2").err
     assert (
         "-c mappo:widht=3: widht: unknown key; did you mean 'width'" in cli("run paper -c mappo:widht=3").err
     )

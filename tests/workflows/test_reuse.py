@@ -42,6 +42,14 @@ def test_weights_that_a_compiled_library_opens_are_followed(cli, store):
         assert step_m(cli(MINE, "mine.py")) == step
 
 
+def test_a_newer_file_in_a_listed_folder_is_noticed(cli, store):
+    plugin("mine", "xy * 0 + np.loadtxt(max(glob.glob('saved/*.txt')))", top="import glob")
+    for step in (1, 2):
+        write(f"saved/{step}.txt", str(step))
+        assert step_m(cli(MINE, "mine.py")) == step
+    assert "Reused" in cli(MINE, "mine.py").err
+
+
 def test_an_edited_helper_from_elsewhere_is_imported_again(cli, store, monkeypatch):
     plugin("mine", "xy * 0 + far_helper.STEP", top="import far_helper")
     for step in (1, 2):

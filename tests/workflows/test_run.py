@@ -140,3 +140,33 @@ def test_equal_controllers_tie_and_a_renamed_scenario_shares_its_board(cli, stor
             (1, True),
             (3, False),
         ]
+
+
+def test_a_class_cannot_take_a_built_ins_row():
+    class Impostor(hb.Controller):
+        name = "sweep"
+
+        def start(self, mission, rngs):
+            return lambda obs: obs.drone_xy_m * 0
+
+    with pytest.raises(hb.InputError, match=r"'sweep' of .*Impostor is taken by hoverbench"):
+        hb.run("paper", Impostor)
+
+
+def test_boards_of_an_edited_file_say_what_differs_and_unreal_fleets_get_a_warning(cli, store):
+    for step_s in (60, 1):
+        done = cli("run --episodes 2 -c sweep", write("v.yaml", f"steps: 2\nstep_s: {step_s}"))
+        assert ("set drones.max_move_m to at most 10" in done.err) == (step_s == 1)
+    titles = [line for line in cli("leaderboard v.yaml").out.splitlines() if line.startswith("v ")]
+    assert titles == [f"v [evaluation.episodes=2, step_s={step_s}]" for step_s in (60, 1)]
+    assert "shorten step_s" in cli("size paper --coverage 0.5 --set step_s=1200").err
+
+
+def test_state_on_self_is_explained(cli):
+    done = cli(
+        "check", write("c.py", CENTROID.replace("        def act", "        self.seen = 0\n        def act"))
+    )
+    assert (
+        "self.seen cannot be set: parameters are frozen, so keep state inside start() (c.py, line 10"
+        in done.out
+    )

@@ -8,7 +8,7 @@ from hoverbench.cli import flags
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("scenario", nargs="?", default="paper", metavar="SCENARIO", help="default: paper")
-    flags.add(parser, "-c --set --plugin --jobs --store")
+    flags.add(parser, "-c --set --episodes --plugin --jobs --store")
     parser.add_argument("--episode", type=int, default=0, metavar="K", help="which test episode (default: 0)")
     parser.add_argument("--out", type=Path, default=Path("replay.html"), metavar="FILE", help=".html or .gif")
 

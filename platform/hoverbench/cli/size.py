@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hoverbench.cli import flags
+from hoverbench.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,7 +13,6 @@ def configure(parser: ArgumentParser) -> None:
     add("scenario", metavar="SCENARIO", help="a bundled name or a path")
     add("--coverage", type=float, required=True, help="share of active users to serve, such as 0.9")
     add("--confidence", type=float, default=0.95, help="share of missions that must meet it (default: 0.95)")
-    add("-c", "--controller", default="planner", metavar="NAME[:KEY=VALUE,...]", help="default: planner")
     add("--max-drones", type=int, metavar="N", help="default: 10 or half more than capacity alone demands")
     add("--altitudes", metavar="M1,M2", help="search these altitudes too, in metres")
     add("--frequencies", metavar="N1,N2", help="search these numbers of frequencies too")
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MIN",
         help="until a swapped drone can fly again (default: 60)",
     )
-    flags.add(parser, "--set --plugin --episodes --jobs --cluster --json")
+    flags.add(parser, "-c --set --plugin --episodes --jobs --cluster --json")
     add("--out", type=Path, default=Path("size"), metavar="DIR", help="for the plot (default: size)")
 
 
@@ -34,11 +34,13 @@ def execute(arguments: Namespace) -> int:
     from hoverbench.workflows.runner import Runner
     from hoverbench.workflows.size import Target, size
 
+    if len(arguments.controllers) > 1:
+        raise InputError("size takes one -c; without it, planner flies")
     target = Target(arguments.coverage, arguments.confidence)
     searched = {"drones.altitude_m": arguments.altitudes, "radio.frequencies": arguments.frequencies}
     options = dict(parse_sweep(f"{key}={values}") for key, values in searched.items() if values)
     asked = (
-        arguments.controller,
+        (*arguments.controllers, "planner")[0],
         flags.settings(arguments),
         options,
         arguments.max_drones,
@@ -48,9 +50,11 @@ def execute(arguments: Namespace) -> int:
         Registry(arguments.plugin), log=False, jobs=arguments.jobs, cluster=arguments.cluster, quiet=True
     ) as runner:
         found = size(runner, arguments.scenario, target, *asked)
-    plot = sizing.plot(found.searched, list(options), target.coverage, arguments.out)
+    # The answer comes first, so that a plot which cannot be written does not lose it.
+    plot = arguments.out / f"{sizing.PLOT}.png"
     if arguments.json:
         print(json.dumps(found.summary | {"plot": str(plot)}))
     else:
         print(f"{sizing.describe(found.summary)}\nCoverage by fleet size: {plot}")
+    sizing.plot(found.searched, list(options), target.coverage, arguments.out)
     return 0

@@ -54,7 +54,7 @@ def files_read(source_files: Iterable[Path]) -> dict[Path, bool]:
 def snapshot(source_files: set[Path], declared: set[Path]) -> dict[str, str]:
     """The digest of each undeclared input, for `still_holds`."""
     found = {
-        str(path): file_digest(path) if intact else "changed while in use"
+        str(path): _content(path) if intact else "changed while in use"
         for path, intact in files_read(source_files).items()
         if path not in source_files | declared
     }
@@ -63,9 +63,14 @@ def snapshot(source_files: set[Path], declared: set[Path]) -> dict[str, str]:
 
 def still_holds(known: dict[str, str], source_files: set[Path]) -> bool:
     return all(
-        (_place(source_files) if name == _PLACE else file_digest(Path(name))) == old
+        (_place(source_files) if name == _PLACE else _content(Path(name))) == old
         for name, old in known.items()
     )
+
+
+def _content(path: Path) -> str:
+    """Of a folder, the names in it: a plugin may pick the newest file there."""
+    return digest(sorted(entry.name for entry in path.iterdir())) if path.is_dir() else file_digest(path)
 
 
 def _place(source_files: set[Path]) -> str:
@@ -82,17 +87,21 @@ def _stamp(name: str) -> object:
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or isinstance(arguments[0], int):
+    if event not in ("open", "os.listdir", "os.scandir") or isinstance(arguments[0], int):
         return
-    name = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-    if is_installed(name) or name.endswith((".nbi", ".nbc")):  # Numba's cache
+    name = os.path.abspath(os.fsdecode(arguments[0] or "."))  # noqa: PTH100
+    if is_installed(name + os.sep) or name.endswith((".nbi", ".nbc")):  # Numba's cache
         return
     if name.endswith(".pyc") and "__pycache__" in name and Path(name).name.count(".") == 2:
         name = importlib.util.source_from_cache(name)
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_code.co_filename not in _read_by:
+        if event != "open" and (
+            "importlib" in frame.f_code.co_filename or "-packages" in frame.f_code.co_filename
+        ):
+            return  # imports and libraries list folders for reasons of their own
         frame = frame.f_back
-    if frame and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+    if frame and event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
         _written.add(name)
-    elif frame and not Path(name).is_dir():
+    elif frame and (event != "open" or not Path(name).is_dir()):
         _read_by[frame.f_code.co_filename].setdefault(name, _stamp(name))

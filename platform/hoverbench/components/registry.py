@@ -27,7 +27,8 @@ SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 class Registry:
     """A plugin that fails to load is named in a warning and in `failures`; the rest still works."""
 
-    def __init__(self, plugin_files: Iterable[str | Path] = (), *, quiet: bool = False) -> None:
+    def __init__(self, plugin_files: str | Path | Iterable[str | Path] = (), *, quiet: bool = False) -> None:
+        plugin_files = [plugin_files] if isinstance(plugin_files, str | Path) else plugin_files
         self.plugin_files = tuple(dict.fromkeys(Path(file).resolve() for file in plugin_files))
         self.origins: dict[type[Component], str] = {}
         self.failures: dict[str, str] = {}
@@ -57,6 +58,8 @@ class Registry:
         except (Exception, SystemExit) as error:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
             line = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+            if frames and isinstance(error, RuntimeError) and "@dataclass" in str(frames[-1].line):
+                line += "; remove @dataclass, as a component's annotated fields are parameters already"
             self.failures[origin] = f"{type(error).__name__}: {error}{line}"
             return
         for component in found:
@@ -121,8 +124,14 @@ def _components(plugin: object) -> list[type[Component]]:
 
 
 def require_component(found: object, base: type[Component]) -> type[Component]:
+    if isinstance(found, base):
+        raise TypeError(f"return the class {type(found).__name__} from the hook, not an instance")
     if not (isinstance(found, type) and issubclass(found, base)):
         raise TypeError(f"{found!r} is not a subclass of hb.{base.__name__}")
+    if "name" in found.model_fields:
+        raise TypeError(
+            f'{found.__name__} needs name = "..." with no annotation, which would make it a parameter'
+        )
     name = getattr(found, "name", None)
     if not (isinstance(name, str) and SLUG.fullmatch(name)):
         raise TypeError(f'{found.__name__} needs name = "..." of letters, digits, - and _, not {name!r}')

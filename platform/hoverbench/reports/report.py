@@ -49,7 +49,7 @@ def _board_section(board: Board, palette: Palette) -> Section:
         for line, gap in zip(tables.board_cells(board), ["paired gap to first", *gaps], strict=True)
     ]
     return Section(
-        first.title, first.description, cells, tables.caption(board), plots=plots if series else []
+        board.title, first.description, cells, tables.caption(board), plots=plots if series else []
     )
 
 
@@ -92,19 +92,11 @@ def _across_sections(boards: list[Board], palette: Palette) -> Iterator[Section]
         return
     cells = [["controller", "interquartile mean", "optimality gap"]]
     for name, runs in found.runs.items():
-        cells.append(
-            [
-                name,
-                *(
-                    "{:.3f} [{:.3f}, {:.3f}]".format(*i)
-                    for i in (runs.interquartile_mean(), runs.optimality_gap())
-                ),
-            ]
-        )
+        cells.append([name, _bounded(*runs.interquartile_mean()), _bounded(*runs.optimality_gap())])
     yield Section(
         "Across scenarios",
         "The normalised score is users served over the hard bound. Scenarios: "
-        + "; ".join(board.first.title for board in found.boards),
+        + "; ".join(board.title for board in found.boards),
         cells,
         "95% stratified bootstrap intervals, for these scenarios. "
         "Only controllers that ran on all of them are shown.",
@@ -123,3 +115,7 @@ def _across_sections(boards: list[Board], palette: Palette) -> Iterator[Section]
             Plot("across-profiles", "Performance profiles.", partial(figures.profiles, found, palette)),
         ],
     )
+
+
+def _bounded(value: float, low: float, high: float) -> str:
+    return f"{value:.3f}" + f" [{low:.3f}, {high:.3f}]" * (high - low > 1e-12)

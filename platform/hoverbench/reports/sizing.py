@@ -10,6 +10,7 @@ from hoverbench.reports.document import Plot, save_plot
 from hoverbench.reports.style import Palette
 from hoverbench.results.rows import Row
 
+PLOT = "coverage-by-fleet-size"
 _ADVICE = {
     "capacity": "The drones are full: allow more with --max-drones, or raise drones.capacity.",
     "interference": "The drones drown each other out: try more --frequencies.",
@@ -25,7 +26,8 @@ def describe(summary: dict[str, Any]) -> str:
     else:
         verdict = (
             f"No fleet of up to {summary['searched_drones'][1]} drones reaches {goal}. "
-            f"The limit is {summary['limit']}. {_ADVICE[summary['limit']]}\nThe best found:"
+            f"The limit is {summary['limit']}. {_ADVICE[summary['limit']]} "
+            "Another controller (-c) may also do better.\nThe best found:"
         )
 
     def shown(figure: dict[str, Any], form: str) -> str:
@@ -46,10 +48,13 @@ def describe(summary: dict[str, Any]) -> str:
     ]
     models = ", ".join(f"{name} {kind}" for kind, name in summary["models"].items())
     basis = f"Ranges are 95% intervals. This rests on {summary['controller']}, and on {models}."
+    if best["missions"] * (1 - target["confidence"]) < 1 - 1e-9 and target["confidence"] < 1:
+        basis += f" {best['missions']} missions are too few to show that share; raise --episodes."
+    basis += " Every mission replays the same tracks." * summary["same_tracks"]
     return f"{one_line(summary['scenario'])}: {verdict}\n{text_table(lines)}\n{one_line(basis)}"
 
 
-def plot(searched: list[Row], options: list[str], coverage: float, folder: Path) -> Path:
+def plot(searched: list[Row], options: list[str], coverage: float, folder: Path) -> None:
     def label(row: Row) -> str:
         return ", ".join(f"{key.rpartition('.')[2]}={row.settings[key]}" for key in options) or row.controller
 
@@ -57,5 +62,4 @@ def plot(searched: list[Row], options: list[str], coverage: float, folder: Path)
     draw = partial(
         figures.sweep, series, "drones in the air", "coverage", Palette(map(label, searched)), coverage
     )
-    save_plot(Plot("coverage-by-fleet-size", "", draw), folder)
-    return folder / "coverage-by-fleet-size.png"
+    save_plot(Plot(PLOT, "", draw), folder)

@@ -47,12 +47,12 @@ def caption(board: Board) -> str:
 
 
 def _text(board: Board) -> str:
-    heading = ": ".join(filter(None, [board.first.title, board.first.description]))
+    heading = ": ".join(filter(None, [board.title, board.first.description]))
     return f"{one_line(heading)}\n{text_table(board_cells(board))}\n{caption(board)}"
 
 
 def _markdown(board: Board) -> str:
-    heading, description = f"### {markdown_text(board.first.title)}", markdown_text(board.first.description)
+    heading, description = f"### {markdown_text(board.title)}", markdown_text(board.first.description)
     return "\n\n".join(
         filter(
             None, [heading, description, markdown_table(board_cells(board)), markdown_text(caption(board))]
@@ -66,7 +66,7 @@ def _latex(board: Board) -> str:
     notes = [f"{line[1]}: {line[-1]}." for line in cells[1:] if cells[0][-1] == "notes" and line[-1]]
     cells = [line[:-1] for line in cells] if notes else cells
     header, *body = (" & ".join(map(latex_text, line)) + r" \\" for line in cells)
-    words = latex_text(" ".join([f"{board.first.title}.", board.first.description, caption(board), *notes]))
+    words = latex_text(" ".join([f"{board.title}.", board.first.description, caption(board), *notes]))
     columns = "lll" + "r" * (len(cells[0]) - 3)
     opening = [
         r"\begin{table}",
@@ -83,7 +83,7 @@ def _marl_eval(results: Results) -> str:
     """Environment, task, algorithm, run. A run's steps are its validations; a fixed policy has one."""
     tasks: dict[str, Any] = {}
     for board in results.boards:
-        task = board.first.title
+        task = board.title
         task += f" {board.first.fingerprint}" * (task in tasks)
         for row in board.scored:
             for trial in row.trials:

@@ -20,7 +20,7 @@ class Runs:
     Seeds and episodes are resampled within each scenario. Every scenario weighs the same.
     """
 
-    def __init__(self, scores: list[Array], rng: np.random.Generator) -> None:
+    def __init__(self, scores: list[Array], rng: np.random.Generator, *, bounded: bool = True) -> None:
         seed_counts = [len(matrix) for matrix in scores]
         self.scenario = np.repeat(np.arange(len(scores)), seed_counts)
         self.weights = 1 / (np.repeat(seed_counts, seed_counts) * len(scores))
@@ -39,6 +39,8 @@ class Runs:
             luck = rng.normal(0, by_episode.std(ddof=episodes > 1) / math.sqrt(episodes), (_REPLICATES, 1))
             columns.append(np.vstack([means, rng.choice(widened, (_REPLICATES, seeds)) + luck]))
         self.values = np.hstack(columns)  # (1 + replicates, runs); the first line is the data
+        if not bounded:  # one training seed gives no interval
+            self.values[1:] = self.values[0]
 
     def interquartile_mean(self) -> Interval:
         order = self.values.argsort(1)
@@ -87,7 +89,12 @@ def aggregate(boards: list[Board]) -> Aggregate | None:
         return None
     team, places = max(blocks, key=lambda block: (len(block[0]) * len(block[1]), block))
     rng = np.random.default_rng(0)
-    runs = {name: Runs([rows[k][name].scores("score") for k in places], rng) for name in team}
+    runs = {}
+    for name in team:
+        own = [rows[k][name] for k in places]
+        runs[name] = Runs(
+            [row.scores("score") for row in own], rng, bounded=not any(row.single_seed for row in own)
+        )
     best_first = sorted(runs.items(), key=lambda item: -item[1].interquartile_mean()[0])
     return Aggregate([boards[k] for k in places], dict(best_first))
 

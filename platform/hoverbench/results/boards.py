@@ -9,7 +9,7 @@ import numpy as np
 
 from hoverbench.errors import InputError, suggest
 from hoverbench.evaluation.metrics import METRICS
-from hoverbench.results.rows import Row
+from hoverbench.results.rows import Row, titled
 from hoverbench.results.statistics import Estimate, distinguishable
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Place:
 class Board:
     def __init__(self, rows: list[Row], metric: str = "reward") -> None:
         self.metric, self.first, self._rows = metric, rows[0], rows
+        self.title = self.first.title
         sign = METRICS[metric].sign
         self.scored = sorted(
             (row for row in rows if not row.error),
@@ -65,13 +66,32 @@ class Board:
         """The mean of min(active users, drones x capacity)."""
         return float(self.scored[0].scores("bound").mean()) if self.scored else None
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         return [
             f"These rows were scored with different code of the model '{name}'. Rerun them before comparing."
             for name in self.first.model_code
             if len({row.model_code.get(name) for row in self.scored}) > 1
         ]
+
+
+def _tell_namesakes_apart(boards: list[Board]) -> None:
+    """An edited scenario file makes a new board of the same name. Titles then say what differs."""
+    by_title: dict[str, list[Board]] = {}
+    for board in boards:
+        by_title.setdefault(board.title, []).append(board)
+    for namesakes in by_title.values():
+        identities = [board.first.identity for board in namesakes]
+        keys = dict.fromkeys(
+            key for one in identities for key in one if any(one[key] != o.get(key) for o in identities)
+        )
+        for board, identity in zip(namesakes, identities, strict=True):
+            differences = {
+                key: f"{identity[key]!s:.24}" if isinstance(identity[key], list | str) else identity[key]
+                for key in list(keys)[:4]
+                if key in identity
+            }
+            board.title = titled(board.first.scenario, board.first.settings | differences)
 
 
 class Results:
@@ -84,6 +104,7 @@ class Results:
         for row in rows:
             groups.setdefault(row.fingerprint, []).append(row)
         self.rows, self.boards = rows, [Board(group, metric) for group in groups.values()]
+        _tell_namesakes_apart(self.boards)
 
     @property
     def ok(self) -> bool:
@@ -95,11 +116,16 @@ class Results:
             "results": [
                 place.row.summary()
                 | {"rank": place.rank, "tied": place.tied, "bound": bound}
+                | ({"warnings": board.warnings} if board.warnings else {})
                 | {"behind_leader": place.behind and place.behind.to_json()}
                 for board, bound in ((board, board.bound) for board in self.boards)
                 for place in board.places
             ]
         }
+
+    def __repr__(self) -> str:
+        columns = ["scenario", "rank", "controller", "served", "coverage", "energy_kj", "reward"]
+        return self.to_dataframe().reindex(columns=columns).to_string(index=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -114,7 +140,11 @@ class Results:
                     f"{metric}_low": figures["low"],
                     f"{metric}_high": figures["high"],
                 }
-            yield flat | summary["settings"] | {"notes": "; ".join(summary.get("notes", ()))}
+            yield (
+                flat
+                | summary["settings"]
+                | {"notes": "; ".join([*summary.get("notes", ()), *summary.get("warnings", ())])}
+            )
 
     def to_dataframe(self) -> "pd.DataFrame":
         """One line for each scenario and controller."""

@@ -34,7 +34,9 @@ def judge(subject: str, metric: str, old: Array, new: Array, tolerance: float) -
         noise = min(noise, math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or math.inf))
     detail = f"{old.mean():.{digits}f} -> {new.mean():.{digits}f}"
     if base:
-        detail += f" ({round(change.mean / base, 4) + 0:+.2%} ± {noise / base:.2%})"
+        detail += (
+            f" ({round(change.mean / base, 4) + 0:+.2%}" + f" ± {noise / base:.2%}" * bool(change.parts) + ")"
+        )
     # The floor covers the rounding of the recorded scores.
     if abs(change.mean) <= max(max(tolerance, 1e-7) * base, noise):
         return Verdict(subject, metric, "unchanged", detail)

@@ -82,7 +82,7 @@ class Row:
             saved = "" if self.trained else "saved policy, "
             notes.append(f"{saved}{seeds} seed{'s' * (seeds > 1)} x {steps:,} steps in {seconds:.0f} s")
             notes += ["trained and tested on the same tracks"] * (self.same_tracks and self.trained)
-        if self.trained and seeds < _ENOUGH_SEEDS:
+        if (self.trained or seeds > 1) and seeds < _ENOUGH_SEEDS:
             notes.append("too few seeds for an interval" if seeds == 1 else "too few seeds for a close call")
         return notes
 

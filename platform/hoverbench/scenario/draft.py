@@ -82,6 +82,8 @@ class Draft:
             return model.model_validate(
                 values, context={"folder_of": lambda key: self.origin((*path, key)).folder}
             )
+        except (AttributeError, TypeError) as error:  # from a plugin's own __init__ or validator
+            raise self.error(path, f"{type(error).__name__}: {error}") from None
         except ValidationError as error:
             fault = max(error.errors(), key=lambda found: found["type"] == "value_error")
         # A union's branches appear in the location too, under their type's name.
@@ -93,6 +95,10 @@ class Draft:
             cause = "is required"
         elif fault["type"] == "less_than_equal":
             cause = f"{fault['input']!r:.40} is above the limit of {fault['ctx']['le']:,}"
+        elif fault["type"] in ("tuple_type", "too_long", "too_short"):
+            most = fault.get("ctx", {}).get("max_length")
+            size = f" of at most {most} values" if most else ""
+            cause = f"expected a list{size} in [brackets], not {fault['input']!r:.60}"
         elif fault["type"] == "model_type":
             cause = f"expected a mapping of keys, not {fault['input']!r:.60}"
         raise self.error(where, str(cause or f"{fault['msg'].lower()}, not {fault['input']!r:.60}"))

@@ -25,6 +25,8 @@ def parse_sweep(text: str) -> tuple[str, list[Any]]:
 def parse_controller(text: str) -> dict[str, Any]:
     """`mappo:width=128,depth=3`"""
     name, _, parameters = text.partition(":")
+    if "," in name:
+        raise InputError(f"-c {text}: give one controller for each -c")
     spec: dict[str, Any] = {"name": name.strip()}
     for item in _split_commas(parameters) if parameters.strip() else ():
         key, value = _split_assignment(item, f"-c {text}")

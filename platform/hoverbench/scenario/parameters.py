@@ -38,6 +38,13 @@ class Parameters(BaseModel):
         defer_build=True,
     )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_"):  # pydantic's private attributes
+            return super().__setattr__(name, value)
+        raise AttributeError(
+            f"self.{name} cannot be set: parameters are frozen, so keep state inside start()"
+        )
+
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, data: Any) -> Any:

@@ -41,8 +41,11 @@ def parse_yaml(content: bytes | str, source: str) -> tuple[Any, dict[KeyPath, in
         _index(root, (), lines, source)
         return loader.construct_document(root), lines
     except yaml.MarkedYAMLError as error:
+        tab = "; indent with spaces, not tabs" * ("cannot start any token" in str(error.problem))
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem} {error.context or ''}") from None
+        raise InputError(
+            f"{source}{line}: not valid YAML: {error.problem} {error.context or ''}{tab}"
+        ) from None
     except (yaml.reader.ReaderError, UnicodeEncodeError) as error:
         raise InputError(f"{source}: not plain UTF-8 text ({error.reason}); save it as UTF-8") from None
 

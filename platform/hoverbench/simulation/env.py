@@ -67,6 +67,8 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[ByAgent, ByAgent]:
         """`options={"episode": k}` jumps to episode k of the run."""
         if seed is not None:
+            if not 0 <= seed < 2**64:
+                raise InputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
             self._run, self._next_episode = int(seed), 0
         episode = (options or {}).get("episode", self._next_episode)
         self._simulator = Simulator(
@@ -79,6 +81,8 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         agents = self.agents
         if not agents:
             raise ContractError("no mission is running; call reset()")
+        if len(actions) < len(agents):
+            raise ContractError(f"every drone needs an action; missing: {sorted(set(agents) - set(actions))}")
         outcome = self._simulator.step(
             moves_from_actions(self.mission, np.array([[actions[a] for a in agents]]))
         )

@@ -80,7 +80,7 @@ class Flight:
         self._mission, fleet = mission, mission.drones
         self._wind_mps = complex(*mission.wind_mps)
         hover_w, self._cruise_w = self._power_w(np.array([abs(self._wind_mps), fleet.speed_mps]))
-        self._hover_kj = hover_w * mission.step_s / 1000
+        self.hover_kj = hover_w * mission.step_s / 1000
         climb_w = self._valid(np.float64(mission.energy.climb_power_w(mission)))
         self.climb_kj = float(climb_w * fleet.altitude_m / fleet.climb_mps / 1000)
 
@@ -102,4 +102,4 @@ class Flight:
         distance_m, speed_mps, power_w = np.abs(move_m), self._mission.drones.speed_mps, self._cruise_w
         if self._wind_mps:
             power_w = self._power_w(np.abs(np.sign(move_m) * speed_mps - self._wind_mps))
-        return distance_m, distance_m * (power_w / speed_mps / 1000) + self._hover_kj
+        return distance_m, distance_m * (power_w / speed_mps / 1000) + self.hover_kj

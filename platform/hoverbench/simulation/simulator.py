@@ -113,8 +113,8 @@ class Simulator:
             moves = np.ascontiguousarray(
                 np.asarray(moves_m).astype(np.float64, casting="same_kind", copy=False)
             )
-        except (TypeError, ValueError, RuntimeError):
-            raise ContractError(f"moves must be an array of numbers, not {moves_m!r:.60}") from None
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise ContractError(f"moves must be an array of numbers, not {moves_m!r:.30} ({error})") from None
         if moves.shape != self.drone_xy_m.shape:
             raise ContractError(
                 f"moves must have the shape {self.drone_xy_m.shape} (episodes, drones, xy), not {moves.shape}"

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,11 +65,16 @@ def make_cells(
     for reference in references:
         base = load_draft(reference, folder=folder)
         origins = {key: Origin(f"{reference} with --set {key}", folder) for key in settings}
-        origins |= {key: Origin(f"{reference} with --sweep {key}", folder) for key in sweep}
+        origins |= {key: Origin(f"{reference} with swept {key}", folder) for key in sweep}
         for values in itertools.product(*sweep.values()):
             changes = {**settings, **dict(zip(sweep, values, strict=True))}
             draft = base.with_settings(changes, origins)
             world = build_world(draft, registry)
+            if changes.get("users.count", world.mission.users.count) != world.mission.users.count:
+                print(
+                    f"warning: users.count is ignored: {world.mobility.name} brings its own", file=sys.stderr
+                )
+                del changes["users.count"]
             episodes = Episodes("test", range(world.scenario.evaluation.episodes))
             blank = Cell(str(reference), changes, world, None, "", episodes)  # type: ignore[arg-type]
             if controllers:
@@ -96,12 +102,22 @@ def distinct(cells: Sequence[Cell]) -> list[Cell]:
 def _chosen(blank: Cell, choice: Choice, registry: Registry, folder: Path) -> Cell:
     if isinstance(choice, str | Mapping):
         spec = parse_controller(choice) if isinstance(choice, str) else dict(choice)
-        return _created(blank, spec, registry, Draft({}, {(): Origin(f"-c {choice}", folder)}), ())
+        return _created(
+            blank,
+            spec,
+            registry,
+            Draft({}, {(): Origin(f"-c {choice if isinstance(choice, str) else spec.get('name')}", folder)}),
+            (),
+        )
     kind = choice if inspect.isclass(choice) else type(choice)
     try:
         require_component(kind, Controller)
     except TypeError as error:
         raise InputError(str(error)) from None
+    if (rival := registry.of_kind("controller").get(kind.name, kind)) is not kind:
+        raise InputError(
+            f"the name '{kind.name}' of {kind.__qualname__} is taken by {registry.origins[rival]}"
+        )
     draft = Draft({}, {(): Origin(kind.name)})
     controller = draft.validate(kind, {}) if inspect.isclass(choice) else choice
     return _filled(blank, controller, controller.model_dump(exclude_unset=True), draft, ())

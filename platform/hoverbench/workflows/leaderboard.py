@@ -28,6 +28,10 @@ def leaderboard(
     experiments = select_experiments(source.connection, wanted)
     order = {fingerprint_of(experiment): k for k, experiment in enumerate(experiments)}
     rows = sorted(source.rows([e.experiment_id for e in experiments]), key=lambda row: order[row.fingerprint])
+    asked = {fingerprint_of(e): name for e in experiments for name in scenario_names(e) if name in wanted}
+    for row in rows:
+        if asked.get(row.fingerprint, row.scenario) != row.scenario:  # it ran as a copy under another name
+            row.scenario, row.description = asked[row.fingerprint], ""
     levels = [sees] if isinstance(sees, str) else sees
     return Results([row for row in rows if not levels or row.sees in levels], metric)
 

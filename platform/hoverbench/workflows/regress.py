@@ -1,6 +1,7 @@
 """The regression gate. A loss counts only if it is both larger than a tolerance and beyond noise."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -61,6 +62,11 @@ def record(
         ),
     )
     baseline.save(path)
+    kept = {(entry.scenario, entry.label) for entry in baseline.entries}
+    if dropped := [
+        f"{e.scenario} {e.label}" for e in (old.entries if old else ()) if (e.scenario, e.label) not in kept
+    ]:
+        print(f"warning: no longer gated: {', '.join(dropped)}. --add keeps other entries", file=sys.stderr)
     return baseline
 
 
@@ -79,7 +85,8 @@ def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[
                 raise InputError(_changes(entry.identity, cell.world.identity))
             plan.append((subject, entry, cell))
         except InputError as error:
-            verdicts.append(Verdict(subject, "all", "incomparable", str(error)))
+            hint = " (a loose file needs --plugin)" * ("unknown " in str(error))
+            verdicts.append(Verdict(subject, "all", "incomparable", f"{error}{hint}"))
     rows = runner.run([cell for _, _, cell in plan], [entry.seeds for _, entry, _ in plan])
     for (subject, entry, _), row in zip(plan, rows, strict=True):
         if row.error:

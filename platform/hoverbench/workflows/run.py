@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hoverbench.components.registry import Registry
+from hoverbench.errors import InputError
 from hoverbench.results.boards import Results
 from hoverbench.scenario.options import spell
 from hoverbench.workflows.grid import Cell, Choice, make_cells
@@ -38,16 +39,27 @@ def run(
         list(controllers) if isinstance(controllers, list | tuple) else [controllers] * bool(controllers)
     )
     settings = {**(settings or {})} | ({} if episodes is None else {"evaluation.episodes": episodes})
-    sweep = {key: list(values) for key, values in (sweep or {}).items()}
+    settings, sweep = _plain(settings), _plain(sweep or {})
+    if single := [key for key, values in sweep.items() if not isinstance(values, list)]:
+        raise InputError(f"sweep: {single[0]} needs a list of values")
     registry = Registry(plugins)
     cells = make_cells(registry, scenarios, choices, settings, sweep)  # type: ignore[arg-type]
-    words = [*map(str, scenarios), *(f"--plugin={os.path.relpath(file)}" for file in plugins)]
+    words = [*map(str, scenarios), *(f"--plugin={os.path.relpath(file)}" for file in registry.plugin_files)]
     words += [f"--set={key}={spell(value)}" for key, value in settings.items()]
     words += [f"--sweep={key}={','.join(map(spell, values))}" for key, values in sweep.items()]
     with Runner(
         registry, store, True, jobs, cluster, force, _command(words, cells, bool(choices), seeds)
     ) as runner:
         return Results(runner.run(cells, seeds))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy values and ranges as the numbers and lists that YAML would give."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _command(words: list[str], cells: list[Cell], chosen: bool, seeds: int) -> str:

@@ -1,5 +1,6 @@
 """Turns cells into rows: reuse what is stored, perform the rest, and store each result as it arrives."""
 
+import contextlib
 import sys
 import tempfile
 import uuid
@@ -21,6 +22,7 @@ from hoverbench.evaluation.parcel import pack
 from hoverbench.files import map_paths, write_atomic
 from hoverbench.reports.cells import one_line
 from hoverbench.results.rows import Row
+from hoverbench.simulation.doubts import too_fast, too_long
 from hoverbench.workflows.grid import Cell
 from hoverbench.workflows.provenance import provenance
 from hoverbench.workflows.saved_policies import saved_policies
@@ -55,6 +57,7 @@ class Runner:
     quiet: bool = False
     keep_frames: bool = False  # for drawing; a large grid has no room for them
     summarise: bool = True  # without it, training seeds are stored but no row is replaced
+    _warned: set[str | None] = field(default_factory=lambda: {None})
 
     def __enter__(self) -> Self:
         if self.jobs is not None and self.jobs < 1:
@@ -91,6 +94,7 @@ class Runner:
         entries = [self._plan(cell, count) for cell, count in plan]
         if self.cluster:
             self._executor  # noqa: B018 - a wrong address is refused before a store is made
+        self._warn(cells)
         todo = []
         for entry in entries:
             todo += [(entry, k) for k in range(len(entry.jobs)) if not self._reuse(entry, k)]
@@ -113,6 +117,13 @@ class Runner:
         if failed := next((row for row in rows if row.error), None):
             raise ContractError(f"{failed.controller} failed on {failed.title}: {failed.error}")
         return rows
+
+    def _warn(self, cells: Sequence[Cell]) -> None:
+        for world in {cell.world.fingerprint: cell.world for cell in cells}.values():
+            with contextlib.suppress(Exception):  # a faulty energy model fails its jobs, with the cause
+                for doubt in {too_fast(world.mission), too_long(world.mission)} - self._warned:
+                    self._warned.add(doubt)
+                    print(f"warning: {one_line(world.scenario.name)}: {doubt}", file=sys.stderr)
 
     def _plan(self, cell: Cell, seeds: int) -> _Entry:
         job = Job(cell.title, cell.world, cell.controller, cell.episodes)

@@ -16,7 +16,7 @@ from hoverbench.workflows.runner import Runner
 def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 40:
         raise InputError(
-            f"'{name}' cannot name a package; use up to 40 lower-case letters, digits and hyphens"
+            f"'{name}' cannot name a package; use a letter, then up to 39 small letters, digits and hyphens"
         )
     registry, folder = Registry(), parent / name
     if taken := registry.named(name):

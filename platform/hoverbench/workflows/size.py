@@ -16,6 +16,7 @@ from hoverbench.errors import InputError
 from hoverbench.evaluation.executors import cores
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.results.rows import Row
+from hoverbench.simulation.doubts import too_long
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World
@@ -68,6 +69,8 @@ def size(
     base, *others = make_cells(runner.registry, [scenario], [controller], settings)
     if others:
         raise InputError(f"size takes one scenario, and '{scenario}' is several")
+    if doubt := too_long(base.world.mission):
+        raise InputError(f"{scenario}: {doubt}")
     fixed = {key: value for key, value in (settings or {}).items() if key != "drones.count"}
     fixed |= {"drones.start": "random"} if base.world.scenario.drones.start else {}
     counts, capped = _fleet_sizes(base.world, target, max_drones)
@@ -188,6 +191,7 @@ def _summary(
         "recharge_min": recharge_min,
         "searched_drones": [counts[0], counts[-1] if limit else mission.drones.count],
         "best": fleet,
+        "same_tracks": row.same_tracks,
         "controller": cell.label,
         "models": {model.kind: model.name for model in cell.world.models},
     }

@@ -67,4 +67,10 @@ def read_positions(table: Table, options: Placed, other_numbers: list[str]) -> t
                 table.column(name), ~letters.isin(list(sides)), f"is not {' or '.join(sides.upper())}"
             )
             points[:, axis] = np.where(letters == sides[1], -abs(points[:, axis]), points[:, axis])
+    if abs(points).max() > 1:
+        table.refuse(
+            table.column(names[0]),
+            abs(points).sum(1) == 0,
+            "at 0, 0 is a receiver without a fix; delete such rows",
+        )
     return points, True

@@ -1,10 +1,10 @@
 """Placing a file's coordinates in the area."""
 
 import math
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 import hoverbench as hb
 
@@ -16,9 +16,7 @@ class Placed(hb.Mobility):
 
     units: Literal["auto", "metres", "degrees"] = "auto"
     """What the coordinates are. `auto` goes by the format and the columns' names."""
-    origin: tuple[Annotated[float, Field(ge=-89, le=89)], Annotated[float, Field(ge=-180, le=360)]] | None = (
-        None
-    )
+    origin: tuple[float, float] | None = None
     """[latitude, longitude] of the area's south-west corner. Without it, degrees are centred in the area."""
     offset_m: tuple[float, float] = (0, 0)
     """Added to every position."""
@@ -26,6 +24,13 @@ class Placed(hb.Mobility):
     """Names of CSV columns that are not recognised, as in `{id: badge, time: logged}`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a CSV file, if its numbers leave that open."""
+
+    @field_validator("origin")
+    @classmethod
+    def _on_earth(cls, origin: tuple[float, float] | None) -> tuple[float, float] | None:
+        if origin and not (abs(origin[0]) <= 89 and abs(origin[1]) <= 360):
+            raise ValueError("give [latitude, longitude], with the latitude first and within 89 degrees")
+        return origin
 
     def place(
         self,

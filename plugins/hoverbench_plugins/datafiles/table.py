@@ -69,7 +69,9 @@ class Table:
             frame = frame.iloc[:-1]
         if (spare := frame[width - 1] != "").any():
             raise fault(
-                self.path, frame.index[int(spare.argmax())], "more cells than the header has; is a comma inside a number?"
+                self.path,
+                frame.index[int(spare.argmax())],
+                "more cells than the header has; is a comma inside a number?",
             )
         if frame.empty:
             raise hb.InputError(f"{self.path}: there are no rows under the header")

@@ -112,5 +112,9 @@ def read_gpx(path: Path, data: bytes) -> Recording:
         )
     if not timed.all():
         print(f"warning: {path}: left out {(~timed).sum()} track points that have no time", file=sys.stderr)
+    if abs(rows[:, 2:]).max() > 1 and (unfixed := ~rows[:, 2:].any(1)).any():
+        raise fault(
+            path, int(rows[unfixed.argmax(), 1]), "a point at 0, 0 is a receiver without a fix; delete it"
+        )
     user = np.unique(rows[timed, 0], return_inverse=True)[1]
     return Recording(user, parse_times(cells[timed], "ISO8601", refuse), rows[timed, 2:], degrees=True)

@@ -47,7 +47,7 @@ class Trace(Placed):
                 f"{self._source}: the trace lasts {max(length_s, 0):g} s, "
                 f"under half of the mission's {mission_s:g} s; "
                 + (
-                    "lower steps or step_s to fit"
+                    "lower steps or step_s to fit, and drones.max_move_m with step_s"
                     if length_s >= 1
                     else "its times are unusable, or start_s is too late"
                 )
