@@ -41,6 +41,21 @@ def _axes(x_label: str, y_label: str, height_in: float = 2.2) -> tuple[Figure, A
     return figure, axes
 
 
+def _styles(series: Sequence[Series], palette: Palette) -> dict[str, dict[str, Any]]:
+    """By label. Variants of one controller keep its colour, and differ in dashes and marker fill."""
+    styles = {}
+    used: list[str] = []
+    for label, name in {one.label: one.colour_of for one in series}.items():
+        variant = used.count(name) % len(_DASHES)
+        styles[label] = (
+            palette.marks(name)
+            | {"ls": _DASHES[variant], "label": label}
+            | ({"mfc": "white"} if variant % 2 else {})
+        )
+        used.append(name)
+    return styles
+
+
 def _interval(row: Row, metric: str) -> Interval:
     found = row.estimate(metric)
     return found.mean, *(found.bounds or (found.mean, found.mean))
@@ -100,12 +115,11 @@ def pareto(series: Sequence[Series], palette: Palette) -> Figure:
 @styled
 def mission(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
     figure, axes = _axes("minutes into the mission", METRICS[metric].title)
+    styles = _styles(series, palette)
     for k, one in enumerate(series):
         values = np.mean([trial.timeline[metric] for trial in one.row.trials], axis=0)
         minutes = np.arange(1, len(values) + 1) * one.row.identity["step_s"] / 60
-        axes.plot(
-            minutes, values, label=one.label, markevery=(0.02 * k, 0.25), **palette.marks(one.colour_of)
-        )
+        axes.plot(minutes, values, markevery=(0.04 * k, 0.25), **styles[one.label])
     add_legend(figure)
     return figure
 
@@ -114,18 +128,15 @@ def mission(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
 def learning(series: Sequence[Series], palette: Palette) -> Figure:
     """The mean over seeds. The band is their range, as few seeds give an interval too wide to draw."""
     figure, axes = _axes("training steps", "validation reward")
-    used: list[str] = []
+    styles = _styles(series, palette)
     for one in series:
         length = min(len(trial.curve) for trial in one.row.trials)
         steps = [point["step"] for point in one.row.trials[0].curve[:length]]
         rewards = np.array(
             [[p["validation_reward"] for p in trial.curve[:length]] for trial in one.row.trials]
         )
-        colour, dashes = palette.colour(one.colour_of), _DASHES[used.count(one.colour_of) % len(_DASHES)]
-        used.append(one.colour_of)
-        axes.plot(
-            steps, rewards.mean(0), color=colour, ls=dashes, marker="o" * (length == 1), label=one.label
-        )
+        colour = palette.colour(one.colour_of)
+        axes.plot(steps, rewards.mean(0), markevery=max(1, length // 4), **styles[one.label])
         axes.fill_between(steps, rewards.min(0), rewards.max(0), color=colour, alpha=0.15, lw=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     add_legend(figure)
@@ -139,23 +150,18 @@ def sweep(
     """One line for each label."""
     figure, axes = _axes(key, METRICS[metric].title)
     numeric = all(isinstance(one.x, int | float) for one in series)
-    used: list[str] = []
-    for label in list(dict.fromkeys(one.label for one in series))[:MOST_SERIES]:
+    for label, style in list(_styles(series, palette).items())[:MOST_SERIES]:
         line = sorted(
             (one for one in series if one.label == label), key=lambda one: one.x if numeric else spell(one.x)
         )
         places = [one.x if numeric else wrapped(spell(one.x), 12) for one in line]
-        found, colour_of = [_interval(one.row, metric) for one in line], line[0].colour_of
-        dashes = _DASHES[used.count(colour_of) % len(_DASHES)] if numeric else ""
-        used.append(colour_of)
+        found = [_interval(one.row, metric) for one in line]
         axes.errorbar(
             places,
             [f[0] for f in found],
             _errors(found),
             capsize=2,
-            ls=dashes,
-            label=label,
-            **palette.marks(colour_of),
+            **style | ({} if numeric else {"ls": ""}),
         )
     if target is not None:
         axes.axhline(target, color="grey", ls="--", lw=0.8, label="target")

@@ -33,6 +33,7 @@ _SETTINGS: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
     "legend.fontsize": 7,
+    "legend.handlelength": 3,
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -74,7 +75,7 @@ def add_legend(figure: Figure) -> None:
     """Below the axes, where it hides no data. The figure grows to make room."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
     longest = max(map(len, labels), default=1)
-    columns = max(1, min(3, 50 // (longest + 6)))
+    columns = max(1, min(3, 50 // (longest + 8)))
     figure.legend(
         handles,
         [wrapped(label, 56) for label in labels],

@@ -12,7 +12,6 @@ from urllib.parse import quote, unquote, urlsplit
 import requests
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from sqlalchemy.exc import SQLAlchemyError
@@ -66,16 +65,15 @@ class Connection:
     def artifact_location(self, fingerprint: str) -> str | None:
         return (self.database.parent / "artifacts" / fingerprint).as_uri() if self.database else None
 
-    def artifact(self, run: Run, name: str, scratch: Path) -> Path:
+    def artifact(self, run_id: str, fingerprint: str, uri: str, name: str, scratch: Path) -> Path:
         """A local path to a run's file. In a folder store, it is found wherever the folder now lies."""
         if self.database:
-            home = self.database.parent / "artifacts" / str(run.data.tags[FINGERPRINT_TAG])
-            if (path := home / str(run.info.run_id) / "artifacts" / name).exists():
+            path = self.database.parent.joinpath("artifacts", fingerprint, run_id, "artifacts", name)
+            if path.exists():
                 return path
-        target = scratch / run.info.run_id
-        target.mkdir(exist_ok=True)
-        repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
-        return Path(repository.download_artifacts(name, str(target)))
+        (scratch / run_id).mkdir(exist_ok=True)
+        repository = get_artifact_repository(uri, tracking_uri=self.uri)
+        return Path(repository.download_artifacts(name, str(scratch / run_id)))
 
     def _greet(self) -> None:
         try:

@@ -11,7 +11,7 @@ from hoverbench.reports.cells import markdown_text, one_line
 from hoverbench.results.rows import Row
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
 
-CURRENT = "tags.`hoverbench.current` = 'true'"
+CURRENT = "hoverbench.current"
 _NAMES_TAG = "hoverbench.scenarios"  # scenarios of other names can share a fingerprint
 
 
@@ -67,7 +67,8 @@ def _tags(row: Row) -> dict[str, str]:
     metrics = ("reward", "reward_low", "reward_high", "served", "coverage", "energy_kj")
     columns = [*(f"metrics.`{metric}`" for metric in metrics), "tags.`sees`", "tags.`seeds`"]
     state = {
-        "searchFilter": f"{CURRENT} and tags.sees != 'oracle' and attributes.status = 'FINISHED'",
+        "searchFilter": f"tags.`{CURRENT}` = 'true' and tags.sees != 'oracle' "
+        "and attributes.status = 'FINISHED'",
         "orderByKey": "metrics.`reward`",
         "orderByAsc": False,
         "selectedColumns": columns,

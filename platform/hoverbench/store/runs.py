@@ -6,12 +6,9 @@ A run counts only once its status is set, which is the last write. So a kill lea
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
-
-from mlflow.entities import Run
 
 from hoverbench.components import reads
 from hoverbench.errors import InputError
@@ -22,8 +19,8 @@ from hoverbench.simulation.world import World
 from hoverbench.store import content
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
 from hoverbench.store.experiments import CURRENT, ensure_experiment, find_experiments
+from hoverbench.store.search import Found, find_runs
 
-_ENDED = ("FINISHED", "FAILED")
 _JOB, _ROW, _SLOT, _SEEDS = "hoverbench.job", "hoverbench.row", "hoverbench.slot", "hoverbench.seed_runs"
 
 
@@ -36,26 +33,24 @@ class Store:
     def rows(self, experiment_ids: list[str]) -> list[Row]:
         """The current row of each controller, oldest first."""
         with self.connection.translated():
-            newest = {
-                run.data.tags[_SLOT]: run for run in reversed(list(self._search(experiment_ids, CURRENT)))
-            }
+            newest = {run.tags[_SLOT]: run for run in reversed(self._search(experiment_ids, CURRENT, "true"))}
         rows = []
         for run in newest.values():
             try:
                 rows.append(self._read(run))
             except InputError as error:
-                print(f"warning: left out {run.info.run_name}: {error}", file=sys.stderr)
+                print(f"warning: left out {run.name}: {error}", file=sys.stderr)
         return rows
 
     def latest(self, experiment_ids: list[str]) -> str | None:
         """The experiment with the newest row."""
         with self.connection.translated():
-            return next((str(run.info.experiment_id) for run in self._search(experiment_ids, CURRENT)), None)
+            return next((run.experiment_id for run in self._search(experiment_ids, CURRENT, "true")), None)
 
     def finished_trial(self, fingerprint: str, job_key: str, sources: set[Path]) -> Trial | None:
         """A stored result of this very job, if it is whole and none of the files that it read has changed."""
         with self.connection.translated():
-            for run in self._search(self._experiment_ids(fingerprint), f"tags.`{_JOB}` = '{job_key}'"):
+            for run in self._search(self._experiment_ids(fingerprint), _JOB, job_key):
                 try:
                     with self.connection.translated():
                         trial = self._read(run).trials[0]
@@ -63,19 +58,17 @@ class Store:
                 except (InputError, ValueError, KeyError, EOFError, BadZipFile):
                     continue  # damaged, so the job runs again
                 if reads.still_holds(trial.reads, sources):
-                    return replace(trial, run_id=run.info.run_id)
+                    return replace(trial, run_id=run.run_id)
         return None
 
     def checkpoints(self, run_id: str) -> list[Path]:
         """That of a seed's run, or one for each seed of a summary run."""
         with self.connection.translated():
-            run = self._client.get_run(run_id)
-            runs = [self._client.get_run(seed) for seed in json.loads(run.data.tags.get(_SEEDS, "[]"))] or [
-                run
-            ]
-            if FINGERPRINT_TAG not in run.data.tags or not any(r.data.tags.get("learner") for r in runs):
+            run = Found.of(self._client.get_run(run_id))
+            if FINGERPRINT_TAG not in run.tags or "learner" not in run.tags:
                 raise InputError(f"run {run_id} is not that of a learner")
-            return [self._artifact(one, content.CHECKPOINT) for one in runs]
+            seeds = [Found.of(self._client.get_run(seed)) for seed in json.loads(run.tags.get(_SEEDS, "[]"))]
+            return [self._artifact(one, content.CHECKPOINT) for one in seeds or [run]]
 
     def log_seed(self, row: Row, world: World, job_key: str) -> str:
         """`row` holds the one trial."""
@@ -90,37 +83,36 @@ class Store:
             digest([row.fingerprint, row.controller]),
             digest([job_keys, row.title, row.description]),
         )
-        rivals = f"tags.`{_SLOT}` = '{slot}' and {CURRENT}"
         seed_runs = [
             trial.run_id for trial in row.trials if trial.run_id and (row.trained or trial.train_steps)
         ]
         with self.connection.translated():
-            standing = next(self._search(self._experiment_ids(row.fingerprint), rivals), None)
+            standing = next(iter(self._standing(row.fingerprint, slot)), None)
         tags = {
             "hoverbench.role": "summary",
-            "hoverbench.current": "true",
+            CURRENT: "true",
             _SLOT: slot,
             _ROW: row_key,
             _SEEDS: json.dumps(seed_runs),
         }
         if all_reused and standing and self._stands_for(standing, row, tags):
-            run_id = str(standing.info.run_id)
+            run_id = standing.run_id
         else:
             tags |= {_JOB: job_keys[0]} if not (seed_runs or row.error) else {}
             run_id = self._log(row, row.controller, tags, content.files(row, world, summary=True))
         # Also after a reuse, which completes the tidying that a kill cut short.
         with self.connection.writing():
-            newest, *older = self._search(self._experiment_ids(row.fingerprint), rivals)
-            for seed_run in json.loads(newest.data.tags[_SEEDS]):
-                self._client.set_tag(seed_run, "mlflow.parentRunId", newest.info.run_id)
+            newest, *older = self._standing(row.fingerprint, slot)
+            for seed_run in json.loads(newest.tags[_SEEDS]):
+                self._client.set_tag(seed_run, "mlflow.parentRunId", newest.run_id)
             for run in older:
-                self._client.set_tag(run.info.run_id, "hoverbench.current", "false")
+                self._client.set_tag(run.run_id, CURRENT, "false")
         return run_id
 
-    def _stands_for(self, run: Run, row: Row, tags: dict[str, str]) -> bool:
-        same_scores = tags[_SEEDS] != "[]" or row.trials[0].run_id == run.info.run_id
+    def _stands_for(self, run: Found, row: Row, tags: dict[str, str]) -> bool:
+        same_scores = tags[_SEEDS] != "[]" or row.trials[0].run_id == run.run_id
         try:
-            return same_scores and tags.items() <= run.data.tags.items() and not self._read(run).error
+            return same_scores and tags.items() <= run.tags.items() and not self._read(run).error
         except InputError:
             return False  # damaged, so it is logged again
 
@@ -153,24 +145,25 @@ class Store:
     def _experiment_ids(self, fingerprint: str) -> list[str]:
         return [experiment.experiment_id for experiment in find_experiments(self.connection, fingerprint)]
 
-    def _search(self, experiment_ids: list[str], condition: str) -> Iterator[Run]:
-        """Ended runs, newest first."""
-        token = None
-        while experiment_ids:
-            page = self._client.search_runs(experiment_ids, condition, max_results=1000, page_token=token)
-            yield from (run for run in page if run.info.status in _ENDED)
-            if not (token := page.token):
-                return
+    def _search(self, experiment_ids: list[str], tag: str, value: str) -> list[Found]:
+        return find_runs(self.connection, experiment_ids, tag, value)
 
-    def _artifact(self, run: Run, name: str) -> Path:
-        return self.connection.artifact(run, name, Path(self._scratch.name))
+    def _standing(self, fingerprint: str, slot: str) -> list[Found]:
+        """A controller's current rows, newest first. There are several only until they are tidied."""
+        runs = self._search(self._experiment_ids(fingerprint), _SLOT, slot)
+        return [run for run in runs if run.tags[CURRENT] == "true"]
 
-    def _read(self, run: Run) -> Row:
+    def _artifact(self, run: Found, name: str) -> Path:
+        return self.connection.artifact(
+            run.run_id, run.tags[FINGERPRINT_TAG], run.artifact_uri, name, Path(self._scratch.name)
+        )
+
+    def _read(self, run: Found) -> Row:
         with self.connection.translated():
             path = self._artifact(run, content.RESULT)
             stored = path.read_bytes()
         try:
-            return replace(Row.from_stored(json.loads(stored)), run_id=run.info.run_id)
+            return replace(Row.from_stored(json.loads(stored)), run_id=run.run_id)
         except (ValueError, TypeError, KeyError, AttributeError):
             raise InputError(f"{path}: the stored result is damaged; repeat its run to replace it") from None
         except InputError as error:

@@ -173,7 +173,7 @@ class StudyRun:
         for measure, found in zip(claim.measures, estimates, strict=True):
             (low, high), digits = measure.within, 3 if measure.over else METRICS[measure.metric].digits
             ranges.append(
-                f"at most {high}"
+                f"at most {math.inf if high is None else high:g}"
                 if low is None
                 else f"at least {low:g}"
                 if high is None
