@@ -159,9 +159,8 @@ def test_the_ui_link_opens_the_ranked_table_and_artifacts_render(cli, spawn, sto
     page.frame_locator("iframe").get_by_text("% served").wait_for()
     page.screenshot(path="replay.png")
     page.goto(f"{artifacts}/trajectories.png")
-    page.locator(".mlflow-ui-image-preview, [style*='blob:'], img[src^='blob:']").first.wait_for(
-        state="attached"
-    )
+    page.reload()  # the viewer does not follow a change of address by itself
+    page.wait_for_function("document.querySelector('img[alt=\"trajectories.png\"]')?.naturalWidth > 400")
     page.screenshot(path="trajectories.png")
 
 

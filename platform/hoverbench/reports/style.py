@@ -86,9 +86,9 @@ def add_legend(figure: Figure) -> None:
     figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(labels) // columns) * (1 + (longest > 56)))
 
 
-def render(figure: Figure, kind: str) -> bytes:
+def render(figure: Figure, kind: str, dpi: int = 300) -> bytes:
     out = io.BytesIO()
     with matplotlib.rc_context(_SETTINGS):
-        figure.savefig(out, format=kind, dpi=300)
+        figure.savefig(out, format=kind, dpi=dpi)
     figure.set_layout_engine("none")  # the next format keeps this layout, which halves its cost
     return out.getvalue()

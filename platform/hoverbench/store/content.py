@@ -84,7 +84,7 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
 
         flights = {row.controller: first.frames}
         found["replay.html"] = replay_page(row.title, world.mission, flights)
-        found["trajectories.png"] = style.render(maps.paths(flights, world.mission.area_m), "png")
+        found["trajectories.png"] = style.render(maps.paths(flights, world.mission.area_m), "png", dpi=150)
     return found
 
 

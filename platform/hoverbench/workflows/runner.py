@@ -108,7 +108,9 @@ class Runner:
         for done, (index, trial) in enumerate(self._perform([entry.jobs[k] for entry, k in todo]), 1):
             entry, k = todo[index]
             self._keep(entry, k, trial)
-            self._say(f"[{done}/{len(todo)}] {one_line(entry.jobs[k].title)}: {_outcome(trial)}")
+            self._say(
+                f"[{done}/{len(todo)}] {one_line(entry.jobs[k].title)}: {_outcome(entry.jobs[k], trial)}"
+            )
         return [entry.row for entry in entries if entry.row]
 
     def run_or_stop(self, cells: Sequence[Cell], seeds: int | Sequence[int] = 3) -> list[Row]:
@@ -222,10 +224,12 @@ class Runner:
             print(message, file=sys.stderr)
 
 
-def _outcome(trial: Trial) -> str:
+def _outcome(job: Job, trial: Trial) -> str:
     if trial.error:
         return f"failed: {one_line(trial.error)}\n{trial.traceback}".rstrip()
-    return f"{trial.episodes['served'].mean():.1f} served, in {trial.train_s + trial.score_s:.1f} s"
+    return (
+        f"{trial.episodes['served'].mean():.1f} served, in {trial.train_s * job.trains + trial.score_s:.1f} s"
+    )
 
 
 def _rescue(job: Job, trial: Trial) -> str:
