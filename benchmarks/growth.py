@@ -12,7 +12,7 @@ import numpy as np
 import hoverbench as hb
 from hoverbench.store.runs import Store
 from hoverbench_plugins.mobility.trace import Trace
-from timing import command, heading, show
+from timing import command, heading, peak_mb, show
 
 
 def pair(title, usual_s, large_s):
@@ -47,7 +47,7 @@ def stores(folder):
         "`leaderboard`, 200 runs": "leaderboard",
         "`report`, 2 leaderboards of 100": "report",
     }.items():
-        pair(title, *(command(f"{line} --store {name}", folder)[0] for name in ("small", "large")))
+        pair(title, *(command(f"{line} --store {name}", folder) for name in ("small", "large")))
 
 
 def commands(folder):
@@ -62,7 +62,7 @@ def commands(folder):
         "`replay`, 300 users": "replay {}.yaml -c sweep -c kmeans",
         "`size`, 300 users": "size {}.yaml --coverage 0.8",
     }.items():
-        pair(title, *(command(line.format(name), folder)[0] for name in ("usual", "large")))
+        pair(title, *(command(line.format(name), folder) for name in ("usual", "large")))
 
 
 def trace_text(kind, users, times):
@@ -122,14 +122,14 @@ def memory(folder):
         "run alias-bomb.yaml": 2,
         "run paper --set users.count=1e9": 2,
     }.items():
-        seconds, megabytes = command(line, folder, status)
+        seconds, megabytes = command(line, folder, status), peak_mb(f"{line} --force", folder)
         show(f"`{line}`" + " (refused)" * bool(status), f"{seconds:.1f} s", f"{megabytes:.0f} MB")
 
 
 def jobs(folder):
     command("run paper -c sweep", folder)
     one_s, two_s = (
-        command(f"run paper -c mappo --seeds 4 --force --jobs {count}", folder)[0] for count in (1, 2)
+        command(f"run paper -c mappo --seeds 4 --force --jobs {count}", folder) for count in (1, 2)
     )
     print(
         f"\nFour mappo seeds: {one_s:.0f} s with 1 job, {two_s:.0f} s with 2, {one_s / two_s:.2f}x as fast."

@@ -5,18 +5,19 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 
 import psutil
 
+from timing import HOVERBENCH
+
 LINE = "run paper -c static -c sweep -c mappo:train_steps=100000 --sweep drones.count=3,4,5 --json --store"
-COMMAND, RNG = [sys.executable, "-m", "hoverbench"], random.Random(0)
+RNG = random.Random(0)
 
 
 def rows(line, folder):
-    printed = subprocess.check_output([*COMMAND, *line.split()], cwd=folder, stderr=subprocess.DEVNULL)
+    printed = subprocess.check_output([*HOVERBENCH, *line.split()], cwd=folder, stderr=subprocess.DEVNULL)
     return sorted(
         (row["fingerprint"], row["controller"], json.dumps(row["metrics"]))
         for row in json.loads(printed)["results"]
@@ -28,7 +29,7 @@ with tempfile.TemporaryDirectory() as folder:
     for _ in range(20):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(
-            [*COMMAND, *LINE.split(), "broken"], cwd=folder, start_new_session=True, **quiet
+            [*HOVERBENCH, *LINE.split(), "broken"], cwd=folder, start_new_session=True, **quiet
         )
         time.sleep(RNG.uniform(0.5, 9))
         if process.poll() is None:

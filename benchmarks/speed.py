@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -170,6 +171,7 @@ def ippo(_):
     from hoverbench_plugins.learning.ippo_trainer import network
 
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "The `render_mode` attribute")  # from the stock recipe
     ground, ours = hb.TrainingGround(hb.load_world("paper"), 0), Ippo()
     trainer = ours.trainer(ground)
     one = supersuit.pettingzoo_env_to_vec_env_v1(ground.parallel_env("local", summary))

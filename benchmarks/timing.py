@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+HOVERBENCH = [sys.executable, "-m", "hoverbench"]
+
 
 def use_one_core():
     """Child processes inherit it."""
@@ -24,13 +26,21 @@ def best_s(work, repeats=5):
 
 
 def command(line, folder, status=0):
-    """Runs a hoverbench command line. Returns its seconds and its peak memory in MB."""
-    started, words = time.perf_counter(), [sys.executable, "-m", "hoverbench", *line.split()]
-    process = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, ended, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(ended) != status:
+    """Runs a hoverbench command line, and returns its seconds."""
+    started, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    if subprocess.call([*HOVERBENCH, *line.split()], cwd=folder, **quiet) != status:
         raise RuntimeError(f"`hoverbench {line}` did not exit with {status}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started
+
+
+def peak_mb(line, folder):
+    """Through a small go-between, since a child starts with its parent's peak."""
+    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True); "
+    script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    return (
+        int(subprocess.check_output([sys.executable, "-c", script, *HOVERBENCH, *line.split()], cwd=folder))
+        / 1024
+    )
 
 
 def show(*cells):

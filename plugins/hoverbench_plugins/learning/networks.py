@@ -85,7 +85,8 @@ class Actor(nn.Module):
     def forward(self, inputs: Tensor, vectors: Tensor) -> Tensor:
         """The mean action, (..., U, 2): a free part, plus a learned blend of the vectors."""
         if len(self.nets) == 1:
-            outputs: Tensor = self.nets[0](inputs)
+            # As a plain matrix: on more axes, each in-place ReLU costs the backward pass three copies.
+            outputs: Tensor = self.nets[0](inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
         else:
             outputs = torch.stack([net(inputs[..., u, :]) for u, net in enumerate(self.nets)], dim=-2)
         if not self.vectors:
