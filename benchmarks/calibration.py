@@ -46,7 +46,7 @@ def intervals():
 
 def gate():
     """Draws two sets of seeds from 30 short trainings, as if a harmless change had reshuffled them."""
-    registry, losses = Registry(), (0, 0.02, 0.04, 0.06, 0.08, 0.1)
+    registry, losses = Registry(), (0, 0.01, 0.015, 0.02, 0.04)
     steps = hb.Learner.quick_steps
     with Runner(registry, log=False, quiet=True) as runner:
         (row,) = runner.run(make_cells(registry, ["paper"], [f"mappo:train_steps={steps},validations=2"]), 30)
@@ -60,7 +60,7 @@ def gate():
             failed.append(
                 any(not judge("", m, s[old], s[new] * kept[m], TOLERANCE).passes for m, s in scores.items())
             )
-        show(f"{loss:.0%}", f"{np.mean(failed):.1%}")
+        show(f"{loss:.1%}", f"{np.mean(failed):.1%}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import json
 import tempfile
 import time
 from dataclasses import replace
@@ -20,24 +21,18 @@ def pair(title, usual_s, large_s):
 
 
 def fill(store, boards, rows):
-    """Real runs with real artifacts, copied from one result under other names."""
-    target = Store(store, write=True)
+    """Real MLflow runs, copied from one result under other names. They have no pictures, to save time."""
+    target, rng = Store(store, write=True), np.random.default_rng(0)
     for board in range(boards):
-        settings = {"evaluation.seed": board}
-        (row,), world = (
-            hb.run("paper", "sweep", settings=settings, store=store).rows,
-            hb.load_world("paper", settings),
-        )
-        rng = np.random.default_rng(board)
+        (row,) = hb.run("paper", "sweep", settings={"evaluation.seed": board}, store=store).rows
+        trial = row.trials[0]
         for k in range(1, rows):
             scores = {
-                key: values * rng.normal(1, 0.01, len(values))
-                for key, values in row.trials[0].episodes.items()
+                key: values * rng.normal(1, 0.01, len(values)) for key, values in trial.episodes.items()
             }
-            copy = replace(
-                row, controller=f"copy-{k}", trials=[replace(row.trials[0], episodes=scores, run_id=None)]
-            )
-            target.log_summary(copy, world, [f"{board}-{k}"], all_reused=False)
+            copy = replace(row, controller=f"copy-{k}", trials=[replace(trial, episodes=scores)])
+            tags = {"hoverbench.current": "true", "hoverbench.slot": f"{board}-{k}"}
+            target._log(copy, copy.controller, tags, {"result.json": json.dumps(copy.to_stored())})
 
 
 def stores(folder):

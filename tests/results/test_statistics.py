@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from hoverbench.evaluation.jobs import Trial
 from hoverbench.results.aggregate import Runs
+from hoverbench.results.boards import Board
 from hoverbench.results.claims import combine, verdict
 from hoverbench.results.gate import judge
+from hoverbench.results.rows import Row
 from hoverbench.results.statistics import Estimate, difference, distinguishable, estimate, quotient
 
 
@@ -102,3 +105,26 @@ def test_claims_are_judged_by_the_whole_interval():
     assert verdicts == ["holds", "inconclusive", "does not hold", "does not hold"]
     assert [combine(verdicts[:k]) for k in (1, 2, 3)] == verdicts[:3]
     assert verdict(Estimate(10, ()), 0, 20) == "inconclusive"
+
+
+def test_a_row_that_is_level_with_its_neighbour_alone_is_marked():
+    swing = np.resize([1.0, -1.0], (1, 20))
+    rewards = {"a": 10 + 0 * swing, "b": 9.5 + 3 * swing, "c": 9 + 0 * swing, "d": 0 * swing}
+    blank = dict.fromkeys(("scenario", "description", "fingerprint", "name", "sees"), "")
+    blank |= {key: {} for key in ("settings", "identity", "parameters", "model_code", "provenance")}
+    rows = [
+        Row(
+            controller=name,
+            trained=False,
+            same_tracks=False,
+            trials=[Trial(episodes={"reward": scores[0]})],
+            **blank,
+        )
+        for name, scores in rewards.items()
+    ]
+    assert [(place.label, place.level_with) for place in Board(rows).places] == [
+        ("1=", None),
+        ("1=", None),
+        ("3=", "b"),
+        ("4", None),
+    ]

@@ -32,7 +32,15 @@ def board_cells(board: Board) -> list[list[str]]:
     for place in board.places:
         row = place.row
         figures = ["-" if row.error else figure(row.estimate(m), METRICS[m].digits) for m in metrics]
-        lines.append([place.label, row.controller, row.sees, *figures, "; ".join(row.notes)])
+        lines.append(
+            [
+                place.label,
+                row.controller,
+                row.sees,
+                *figures,
+                "; ".join([*row.notes, *[f"level with {place.level_with}"] * bool(place.level_with)]),
+            ]
+        )
     return lines if any(line[-1] for line in lines[1:]) else [line[:-1] for line in lines]
 
 

@@ -22,6 +22,7 @@ class Place:
     rank: int | None = None  # None for references and failed rows
     tied: bool = False
     behind: Estimate | None = None  # the paired difference from the leader
+    level_with: str | None = None  # the row just above, if it has a better rank yet cannot be told apart
 
     @property
     def label(self) -> str:
@@ -44,6 +45,7 @@ class Board:
         ranked = [row for row in self.scored if row.sees != "oracle"]
         samples = [row.scores(self.metric) for row in ranked]
         leaders: list[int] = []
+        level_with: dict[int, str] = {}
         if ranked:
             apart = distinguishable(samples)
             # Two learners cannot be told apart while the spread of either is unknown.
@@ -51,9 +53,17 @@ class Board:
             apart &= ~(np.outer(trained, single) | np.outer(single, trained))
             for k in range(len(ranked)):
                 leaders.append(k if k == 0 or apart[leaders[-1], k] else leaders[-1])
-        tied = {leader for k, leader in enumerate(leaders) if leader != k}
+                if k and leaders[k] == k and not apart[k - 1, k]:
+                    level_with[k] = ranked[k - 1].controller
+        tied = {leader for k, leader in enumerate(leaders) if leader != k} | level_with.keys()
         places = [
-            Place(row, leader + 1, leader in tied, row.compare(ranked[0], self.metric) if k else None)
+            Place(
+                row,
+                leader + 1,
+                leader in tied,
+                row.compare(ranked[0], self.metric) if k else None,
+                level_with.get(k),
+            )
             for k, (row, leader) in enumerate(zip(ranked, leaders, strict=True))
         ]
         unranked = [row for row in self.scored if row.sees == "oracle"] + [
@@ -115,7 +125,7 @@ class Results:
         return {
             "results": [
                 place.row.summary()
-                | {"rank": place.rank, "tied": place.tied, "bound": bound}
+                | {"rank": place.rank, "tied": place.tied, "level_with": place.level_with, "bound": bound}
                 | ({"warnings": board.warnings} if board.warnings else {})
                 | {"behind_leader": place.behind and place.behind.to_json()}
                 for board, bound in ((board, board.bound) for board in self.boards)
