@@ -24,6 +24,7 @@ def rows(line, folder):
     )
 
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's children would ignore it
 with tempfile.TemporaryDirectory() as folder:
     unbroken, landed = rows(f"{LINE} unbroken", folder), 0
     for _ in range(20):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# A background job starts with Ctrl-C ignored, and the commands that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["PATH"] = PATH_WITH_VENV
 
 

@@ -8,7 +8,7 @@ import importlib.util
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -38,15 +38,11 @@ def import_file(path: Path) -> tuple[ModuleType, Code]:
     _loose_folders[:] = dict.fromkeys([str(path.parent), *_loose_folders])
     sys.path[:] = [folder for folder in sys.path if folder not in _loose_folders] + _loose_folders
     importlib.invalidate_caches()
-    for name, module in list(sys.modules.items()):
-        if name != "__main__" and _is_loose_helper(name, getattr(module, "__dict__", {}).get("__file__")):
-            del sys.modules[name]
+    _forget(_is_loose_helper)
     code = _find_code([path])
     # A helper from elsewhere is imported again only if it was edited while this process ran.
     edited = {str(file) for file in code.files if file.stat().st_mtime > _STARTED}
-    for name, module in list(sys.modules.items()) if edited else ():
-        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in edited:
-            del sys.modules[name]
+    _forget(lambda _, file: file in edited)
     for file in code.files:
         # Bytecode is trusted by size and whole second, which a quick edit can leave unchanged.
         with contextlib.suppress(OSError):
@@ -59,9 +55,17 @@ def import_file(path: Path) -> tuple[ModuleType, Code]:
     return module, code
 
 
-def _is_loose_helper(name: str, file: str | None) -> bool:
+def _forget(stale: Callable[[str, str], bool]) -> None:
+    """Drops the imported modules that are `stale(name, file)`."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if name != "__main__" and isinstance(file, str) and stale(name, file):
+            del sys.modules[name]
+
+
+def _is_loose_helper(name: str, file: str) -> bool:
     top = name.partition(".")[0]
-    return isinstance(file, str) and any(
+    return any(
         file.startswith((str(Path(folder, f"{top}.py")), str(Path(folder, top, "_"))[:-1]))
         for folder in _loose_folders
     )
