@@ -156,13 +156,8 @@ def sweep(
         )
         places = [one.x if numeric else wrapped(spell(one.x), 12) for one in line]
         found = [_interval(one.row, metric) for one in line]
-        axes.errorbar(
-            places,
-            [f[0] for f in found],
-            _errors(found),
-            capsize=2,
-            **style | ({} if numeric else {"ls": ""}),
-        )
+        style["ls"] = style["ls"] if numeric else ""  # no line joins names
+        axes.errorbar(places, [f[0] for f in found], _errors(found), capsize=2, **style)
     if target is not None:
         axes.axhline(target, color="grey", ls="--", lw=0.8, label="target")
     if numeric and all(float(one.x).is_integer() for one in series):
