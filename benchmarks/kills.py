@@ -26,23 +26,25 @@ def rows(line, folder):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's children would ignore it
 with tempfile.TemporaryDirectory() as folder:
-    unbroken, landed = rows(f"{LINE} unbroken", folder), 0
-    for _ in range(20):
+    unbroken, landed, stores = rows(f"{LINE} unbroken", folder), 0, ["broken-0"]
+    while landed < 20:
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(
-            [*HOVERBENCH, *LINE.split(), "broken"], cwd=folder, start_new_session=True, **quiet
-        )
+        words = [*HOVERBENCH, *LINE.split(), stores[-1]]
+        process = subprocess.Popen(words, cwd=folder, start_new_session=True, **quiet)
         time.sleep(RNG.uniform(0.5, 9))
-        if process.poll() is None:
-            children, landed = psutil.Process(process.pid).children(recursive=True), landed + 1
-            kill, sent = RNG.choice(
-                [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)]
-            )
-            kill(process.pid, sent)
-            process.wait(20)
-            alive = psutil.wait_procs(children, 10)[1]
-            assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE], (
-                "an orphan is left"
-            )
-    assert rows(f"{LINE} broken", folder) == unbroken == rows("leaderboard --json --store broken", folder)
-    print(f"{landed} kills landed before the work was done. Equal scores, no duplicate row, no orphan.")
+        if process.poll() is not None:  # it finished first, so the next kill gets a new store
+            stores.append(f"broken-{len(stores)}")
+            continue
+        children, landed = psutil.Process(process.pid).children(recursive=True), landed + 1
+        kill, sent = RNG.choice(
+            [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)]
+        )
+        kill(process.pid, sent)
+        process.wait(20)
+        alive = psutil.wait_procs(children, 10)[1]
+        assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE], "an orphan is left"
+    for store in stores:
+        assert (
+            rows(f"{LINE} {store}", folder) == unbroken == rows(f"leaderboard --json --store {store}", folder)
+        )
+    print(f"{landed} kills on {len(stores)} stores: equal scores, no duplicate row, no orphan.")
