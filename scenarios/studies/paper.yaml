@@ -32,21 +32,21 @@ figures:
 # A measure is a mean, or with `over` a ratio of means, on 5 drones unless it says otherwise.
 # "About" is read as within a third of the stated change, and "equal" as within 1%.
 claims:
-  - claim: MAPPO covers more than static
+  - claim: MAPPO covers 10-45% more than static
     reported: 10-45% more
     measures: [{label: ratio, over: {controller: static}, within: [1.10, 1.45]}]
     vary: true
-  - claim: MAPPO covers more than random
+  - claim: MAPPO covers 10-45% more than random
     reported: 10-45% more
     measures: [{label: ratio, over: {controller: random}, within: [1.10, 1.45]}]
-  - claim: MAPPO covers more than sweep
+  - claim: MAPPO covers 10-45% more than sweep
     reported: 10-45% more
     measures: [{label: ratio, over: {controller: sweep}, within: [1.10, 1.45]}]
     vary: true
-  - claim: With 4 drones, more than the constant deployment, read as static
+  - claim: With 4 drones, about 45% more than the constant deployment, read as static
     reported: about 45% more
     measures: [{label: ratio, set: {drones.count: 4}, over: {controller: static}, within: [1.30, 1.60]}]
-  - claim: With 4 drones, more than the constant deployment, read as sweep
+  - claim: With 4 drones, about 45% more than the constant deployment, read as sweep
     reported: about 45% more
     measures: [{label: ratio, set: {drones.count: 4}, over: {controller: sweep}, within: [1.30, 1.60]}]
   - claim: Five drones reach full coverage
@@ -66,7 +66,7 @@ claims:
     measures:
       - {label: five serve, metric: served, set: {drones.count: 5, radio.sinr_threshold_db: 5}, within: [null, 1]}
       - {label: six serve, metric: served, set: {drones.count: 6, radio.sinr_threshold_db: 5}, within: [null, 1]}
-  - claim: The energy term saves energy at equal coverage
+  - claim: The energy term saves about 3% at equal coverage
     reported: about 3%
     measures:
       - {label: energy ratio, metric: energy_kj, over: &free {set: {reward.energy_weight: 0}}, within: [0.96, 0.98]}
