@@ -18,6 +18,11 @@ def bundled_names(folder: Path = BUNDLED) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.yaml"))
 
 
+def expand(reference: str | Path) -> list[str | Path]:
+    """`suite` stands for every bundled scenario."""
+    return [*bundled_names()] if reference == "suite" else [reference]
+
+
 def locate(reference: str | Path, folder: Path = Path(), bundled: Path = BUNDLED) -> Path:
     """A bundled name wins over a file of that name, so that `paper` means one thing everywhere."""
     if reference in bundled_names(bundled):

@@ -17,7 +17,7 @@ from hoverbench.errors import InputError
 from hoverbench.files import digest, map_paths
 from hoverbench.results.rows import titled
 from hoverbench.scenario.draft import Draft, Origin
-from hoverbench.scenario.loading import bundled_names, load_draft
+from hoverbench.scenario.loading import expand, load_draft
 from hoverbench.scenario.options import parse_controller, spell
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.world import World, build_world
@@ -55,7 +55,7 @@ def make_cells(
     folder: Path = Path(),
 ) -> list[Cell]:
     settings, sweep = settings or {}, sweep or {}
-    references = [name for given in scenarios for name in (bundled_names() if given == "suite" else [given])]
+    references = [name for given in scenarios for name in expand(given)]
     for key in sweep:
         if key in settings or not sweep[key]:
             raise InputError(f"{key} is swept, so it needs at least one value and cannot be set as well")

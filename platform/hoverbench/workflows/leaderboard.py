@@ -6,7 +6,7 @@ from pathlib import Path
 from hoverbench.errors import InputError, suggest
 from hoverbench.results.boards import Results
 from hoverbench.scenario.draft import Draft
-from hoverbench.scenario.loading import bundled_names
+from hoverbench.scenario.loading import expand
 from hoverbench.store.connection import Connection
 from hoverbench.store.experiments import Experiment, find_experiments, fingerprint_of, scenario_names
 from hoverbench.store.runs import Store
@@ -43,7 +43,7 @@ def select_experiments(connection: Connection, scenarios: Sequence[str | Path]) 
     names = {name for experiment in experiments for name in scenario_names(experiment)}
     known, wanted = names | set(map(fingerprint_of, experiments)), set()
     for given in map(str, scenarios):
-        meant = set(bundled_names() if given == "suite" else [given]) & known
+        meant = set(map(str, expand(given))) & known
         if not meant and Path(given).is_file():
             meant = {str(Draft.read(Path(given)).values.get("name", Path(given).stem))} & known
         if not meant:

@@ -68,6 +68,10 @@ class Runner:
         if "_executor" in vars(self):
             self._executor.close()
 
+    @property
+    def workers(self) -> int:
+        return self.jobs or cores()
+
     @cached_property
     def store(self) -> "Store":
         from hoverbench.store.runs import Store
@@ -76,7 +80,7 @@ class Runner:
 
     @cached_property
     def _executor(self) -> Executor:
-        return DaskCluster(self.cluster) if self.cluster else LocalProcesses(self.jobs or cores())
+        return DaskCluster(self.cluster) if self.cluster else LocalProcesses(self.workers)
 
     @cached_property
     def _provenance(self) -> dict[str, Any]:
@@ -161,7 +165,7 @@ class Runner:
 
     def _perform(self, jobs: list[Job]) -> Iterator[tuple[int, Trial]]:
         """In the order that they finish."""
-        spread = self.cluster or (len(jobs) > 1 and (self.jobs or cores()) > 1)
+        spread = self.cluster or (len(jobs) > 1 and self.workers > 1)
         away = {k: job for k, job in enumerate(jobs) if spread and job.is_portable(self.registry)}
         futures = {self._executor.submit(pack(job, self.registry)): k for k, job in away.items()}
         yield from ((k, perform(job, self.registry)) for k, job in enumerate(jobs) if k not in away)

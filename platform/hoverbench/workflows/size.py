@@ -13,7 +13,6 @@ from scipy.special import bdtr, betaincinv
 from hoverbench import limits
 from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
-from hoverbench.evaluation.executors import cores
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.results.rows import Row
 from hoverbench.simulation.doubts import too_long
@@ -74,7 +73,7 @@ def size(
     fixed = {key: value for key, value in (settings or {}).items() if key != "drones.count"}
     fixed |= {"drones.start": "random"} if base.world.scenario.drones.start else {}
     counts, capped = _fleet_sizes(base.world, target, max_drones)
-    workers, missions = runner.jobs or cores(), len(base.episodes)
+    workers, missions = runner.workers, len(base.episodes)
     searched: list[Row] = []
     confirmed: list[Row] = []
 

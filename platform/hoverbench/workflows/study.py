@@ -10,7 +10,6 @@ from typing import Any
 
 from hoverbench.components.learner import Learner
 from hoverbench.errors import InputError
-from hoverbench.evaluation.executors import cores
 from hoverbench.evaluation.metrics import METRICS
 from hoverbench.files import write_atomic
 from hoverbench.reports import figures, maps
@@ -123,7 +122,7 @@ class StudyRun:
         trainer.update(1, 0.0)
         steps, workers = (
             seeds * sum(learner.train_steps for learner in learners),
-            self._runner.jobs or cores(),
+            self._runner.workers,
         )
         minutes = (time.perf_counter() - started) / trainer.steps_per_update * steps / workers / 60
         duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min"
