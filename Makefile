@@ -30,6 +30,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(PIP_INSTALL) --editable ".[dev]"
+	$(BIN)/python $(PIP_INSTALL) --no-deps id-marl-eval  # for one test; its own pins are too old to install
 	touch $@
 
 # The peers pin libraries of their own, so they get an environment of their own.

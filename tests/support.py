@@ -7,13 +7,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import hoverbench as hb
 from hoverbench.components.registry import Registry
 from hoverbench.evaluation.rollout import Pilot, evaluate
-from hoverbench.scenario.draft import Draft
-from hoverbench.scenario.loading import load_draft
+from hoverbench.scenario.loading import load_values
 from hoverbench.scenario.options import parse_controller
+from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.world import build_world
 
 ROOT = Path(__file__).parent.parent
@@ -67,13 +68,56 @@ def plugin(name, moves, sees="local", top=""):
     return write(f"{name}.py", "\n".join(lines))
 
 
+def adder(step, validations=1):
+    """Writes mine.py with a learner whose two updates each add this expression to its move."""
+    source = f"""
+        import os, numpy as np, hoverbench as hb
+        class Adder(hb.Trainer):
+            steps_per_update = 1
+            def __init__(self): self.total, self.step = np.zeros(1), {step}
+            def update(self, index, progress):
+                if index == 1:
+                    assert not os.path.exists("stop")
+                    open("trained.log", "a").write("x")
+                self.total = self.total + self.step
+                return {{}}
+            def weights(self): return {{"total": self.total}}
+            state = weights
+            def restore(self, state): self.total = state["total"]
+        class Mine(hb.Learner):
+            name = "mine"
+            train_steps: int = 2
+            validations: int = {validations}
+            def trainer(self, ground): return Adder()
+            def policy(self, mission, weights, rngs): return lambda obs: obs.drone_xy_m * 0 + weights["total"]
+        @hb.hookimpl
+        def hoverbench_controllers(): return [Mine]
+    """
+    return write("mine.py", source)
+
+
+def channel(extra_db, path="fog.py", top=""):
+    """Writes a channel called fog: free space, plus this expression."""
+    source = f"""
+        import os, numpy as np, hoverbench as hb; {top}
+        class Fog(hb.Channel):
+            name = "fog"
+            def loss_db(self, mission, links): return 33.45 + 20 * np.log10(links.slant_m) + {extra_db}
+        @hb.hookimpl
+        def hoverbench_channel_models(): return [Fog]
+    """
+    return write(path, source)
+
+
 def world(scenario="paper", **settings):
     """Keys are written with __ for a dot."""
-    return build_world(load_draft(scenario, {k.replace("__", "."): v for k, v in settings.items()}), REGISTRY)
+    return build_world(
+        load_values(scenario, {k.replace("__", "."): v for k, v in settings.items()}), REGISTRY
+    )
 
 
 def controller(text):
-    return REGISTRY.create("controller", parse_controller(text), Draft({}))
+    return REGISTRY.create("controller", parse_controller(text), SourcedValues({}))
 
 
 def scores(world, pilot, episodes=20, split="validation", **more):
@@ -95,6 +139,16 @@ def standing(points, **settings):
 def links(mission, ground_m):
     squares = np.square(np.array(ground_m, np.float64)).reshape(1, 1, -1)
     return hb.Links(None, None, squares, mission.height_gap_m)
+
+
+def gone(process_ids):
+    def has_ended(process_id):
+        try:
+            return psutil.Process(process_id).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(has_ended, process_ids))
 
 
 def wait_for(condition, seconds=90):

@@ -3,14 +3,34 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 import hoverbench as hb
+from hoverbench.components.source import find_source
 from support import CENTROID, ROOT, write
 
 
 def test_no_folder_shadows_a_real_module():
     assert [path for name in ("platform", "mlflow") if (path := ROOT / name / "__init__.py").exists()] == []
+
+
+def test_every_imported_library_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]} | {
+        "distributed"
+    }
+    sources = [*ROOT.glob("platform/**/*.py"), *ROOT.glob("plugins/**/*.py")]
+    providers = metadata.packages_distributions()
+    assert [
+        top
+        for top in find_source(sources).libraries
+        if not declared & set(map(canonicalize_name, providers[top]))
+    ] == []
 
 
 def test_every_public_name_loads():

@@ -1,6 +1,5 @@
 """The errors that users see as one message, with no traceback."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -14,6 +13,8 @@ class ContractError(Exception):
 
 def suggest(word: object, known: Iterable[str]) -> str:
     """The tail of a message about an unknown word: the nearest known one, else all of them."""
+    import difflib
+
     names = sorted(known)
     text = str(word)[:100].lower()
     nearest = difflib.get_close_matches(text, names, n=1) or [n for n in names if n.startswith(f"{text}_")]

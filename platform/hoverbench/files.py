@@ -4,9 +4,12 @@ import gzip
 import hashlib
 import json
 import os
+import site
+import sysconfig
 import uuid
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,3 +75,14 @@ def digest(value: Any) -> str:
     """A short hash of plain data. A Path counts by its content, so files can move."""
     text = json.dumps(map_paths(value, file_digest), sort_keys=True, default=repr)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return tuple(f"{folder}{os.sep}" for folder in folders)
+
+
+def is_installed(path: Path | str) -> bool:
+    """Whether a file is part of Python or of an installed library, as opposed to someone's own work."""
+    return str(path).startswith(_library_folders())

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -74,12 +75,26 @@ def test_latex_compiles(cli, filled):
     assert done.returncode == 0, done.stdout
 
 
-def test_marl_eval_has_environment_task_algorithm_and_run(cli, filled):
-    tasks = json.loads(cli("leaderboard --format marl-eval --store", filled).out)["hoverbench"]
-    runs = next(runs for name, runs in tasks[f"{NAME} [drones.count=2]"].items() if name.startswith("mappo"))
-    assert list(runs) == ["seed_0", "seed_1"]
-    assert [runs["seed_0"][f"step_{k}"]["step_count"] for k in (1, 4)] == [240, 960]
-    assert len(runs["seed_1"]["absolute_metrics"]["return"]) == 4
+def test_marl_eval_reads_every_seed_of_the_export(cli, filled):
+    from marl_eval.utils.data_processing_utils import create_matrices_for_rliable, data_process_pipeline
+    from marl_eval.utils.diagnose_data_errors import DiagnoseData
+
+    def exported():
+        return cli("leaderboard --format marl-eval --store copy")
+
+    shutil.copytree(filled, "copy")
+    cli("run copy/odd.yaml -c random --set drones.count=2 --store copy")
+    done = exported()
+    assert "left out random" in done.err
+    assert all(DiagnoseData(json.loads(done.out)).check_data()["hoverbench"].values())
+    processed = data_process_pipeline(json.loads(done.out), ["return"])
+    matrices = create_matrices_for_rliable(processed, "hoverbench", ["return"])[0]["mean_served"]
+    for k, board in enumerate(hb.leaderboard(store=filled).boards):
+        for row in board.scored:
+            by_seed = np.resize(row.scores("served").mean(1), 2)
+            assert matrices[row.controller.replace(",", ";")][:, k] == pytest.approx(by_seed)
+    cli(f"run copy/odd.yaml -c mappo:{TINY} --set drones.count=2 --seeds 3 --jobs 1 --store copy")
+    assert (exported().code, "Run the first with --seeds 3" in exported().err) == (2, True)
 
 
 def test_the_report_works_offline(cli, filled, page):

@@ -83,9 +83,10 @@ def test_bootstrap_intervals_cover_95_percent_with_three_seeds():
 
 def test_the_gate_needs_both_size_and_significance():
     old, scatter = np.full((1, 40), 100.0), np.resize([30.0, -30.0], 40)
-    changes = {"unchanged": [0, -0.4, scatter - 5], "regressed": [-1], "improved": [1]}
+    changes = {"unchanged": [0, -0.4], "regressed": [-1, scatter - 5], "improved": [1]}
     for status, amounts in changes.items():
         assert {judge("", "reward", old, old + amount, 0.005).status for amount in amounts} == {status}
+    assert judge("", "reward", old, old + scatter - 5, 0.005, luck=30).status == "unchanged"
     assert judge("", "energy_kj", old, old + 1, 0.005).status == "regressed"
     assert judge("", "reward", -old, -old - 1, 0.005).status == "regressed"
     learner = old.repeat(3, 0)
@@ -107,24 +108,26 @@ def test_claims_are_judged_by_the_whole_interval():
     assert verdict(Estimate(10, ()), 0, 20) == "inconclusive"
 
 
-def test_a_row_that_is_level_with_its_neighbour_alone_is_marked():
+def test_one_noisy_leader_hides_no_difference_beneath_it():
     swing = np.resize([1.0, -1.0], (1, 20))
-    rewards = {"a": 10 + 0 * swing, "b": 9.5 + 3 * swing, "c": 9 + 0 * swing, "d": 0 * swing}
+    rewards = {"noisy": 11 + 40 * swing, "b": 9.5 + 3 * swing, "c": 9 + 0 * swing, "d": 0 * swing}
     blank = dict.fromkeys(("scenario", "description", "fingerprint", "name", "sees"), "")
-    blank |= {key: {} for key in ("settings", "identity", "parameters", "model_code", "provenance")}
+    blank |= {key: {} for key in ("settings", "identity", "parameters", "provenance")}
     rows = [
-        Row(
-            controller=name,
-            trained=False,
-            same_tracks=False,
-            trials=[Trial(episodes={"reward": scores[0]})],
-            **blank,
-        )
+        Row(controller=name, trained=False, trials=[Trial(episodes={"reward": scores[0]})], **blank)
         for name, scores in rewards.items()
     ]
-    assert [(place.label, place.level_with) for place in Board(rows).places] == [
-        ("1=", None),
-        ("1=", None),
-        ("3=", "b"),
-        ("4", None),
-    ]
+    assert [place.label for place in Board(rows).places] == ["1-4", "1-3", "1-3", "3-4"]
+    assert [place.label for place in Board(rows[2:]).places] == ["1", "2"]
+
+
+def test_the_gate_excuses_only_the_luck_that_the_recorded_controller_had():
+    rng = np.random.default_rng(7)
+    worlds, collapse = rng.normal(100, 10, (1, 100)), np.arange(100) % 20 > 0
+    assert judge("", "reward", worlds, worlds * collapse, 0.005, luck=0).status == "regressed"
+    assert (
+        judge("", "reward", worlds, worlds + np.resize([19, -21], 100), 0.005, luck=0).status == "regressed"
+    )
+    flights = worlds + rng.normal(0, 15, (400, 2, 1, 100))
+    assert np.mean([not judge("", "reward", old, new, 0.005, 21).passes for old, new in flights]) < 0.025
+    assert not any(judge("", "reward", old, old * collapse, 0.005, 21).passes for old, _ in flights)

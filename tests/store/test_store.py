@@ -1,9 +1,12 @@
+import contextlib
 import errno
 import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
+import threading
 from pathlib import Path
 
 import psutil
@@ -11,7 +14,7 @@ import pytest
 from mlflow import MlflowClient
 
 from hoverbench.store.connection import Connection
-from support import ROOT, TINY, wait_for, world
+from support import ROOT, TINY, adder, wait_for, world, write
 
 QUICK = "run paper --episodes 4 --jobs 1 --json"
 
@@ -62,6 +65,36 @@ def test_a_moved_store_opens_with_its_artifacts(cli, store):
     assert "replay.html" in {file.path for file in files}
     assert "Reused 1 of 2" in cli(f"{QUICK} -c sweep -c static --store", "moved here").err
     assert not store.exists()
+
+
+def test_odd_names_of_parameters_and_curves_are_kept_apart(cli, store):
+    source = (
+        adder(1)
+        .read_text()
+        .replace("return {}", "return {'loss/a': 1, 'loss.a': 2, 'x (J)': 3, 'x [J]': 4, '../up': 5}")
+    )
+    write(
+        "mine.py",
+        source.replace(
+            "    train_steps", "    weigh: dict = {'energy (kJ)': 1, 'energy [kJ]': 2}\n    train_steps"
+        ),
+    )
+    row = cli(f"{QUICK} --seeds 1 --plugin mine.py -c mine").rows["mine"]
+    data = Connection(store, write=False).client.get_run(row["run_id"]).data
+    assert sorted(value for key, value in data.params.items() if "weigh." in key) == ["1", "2"]
+    curves = {
+        key: value
+        for key, value in data.metrics.items()
+        if key.startswith("training") and "_s" not in key and "valid" not in key
+    }
+    assert (curves["training/loss/a"], sorted(curves.values())) == (1, [1, 2, 3, 4, 5])
+
+
+def test_a_command_waits_for_another_programs_lock(cli, store):
+    with contextlib.closing(sqlite3.connect(store / "mlflow.db", check_same_thread=False)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        threading.Timer(6, other.rollback).start()
+        assert cli(f"{QUICK} -c sweep").code == 0
 
 
 def test_a_deleted_experiment_starts_afresh(cli, store):

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import TINY, plugin, wait_for, write
+from support import TINY, gone, plugin, wait_for, write
 
 LONG = "mappo:train_steps=9600,episodes=4,minibatch=120,validations=40,validation_episodes=1"
 
@@ -16,45 +16,70 @@ def metrics(text):
     return [(row["controller"], row["settings"], row["metrics"]) for row in json.loads(text)["results"]]
 
 
-def gone(processes):
-    return all(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in processes)
-
-
-def test_one_job_two_jobs_and_dask_agree_with_no_shared_disk(cli, store, monkeypatch):
+@pytest.fixture
+def cluster():
     from distributed import LocalCluster
 
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": "scratch"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, silence_logs=50, **options) as started:
+        yield started
+
+
+def test_one_job_two_jobs_and_dask_agree_with_no_shared_disk(cli, store, cluster, monkeypatch):
     from hoverbench.evaluation.executors import DaskCluster
 
     write("project/helper.py", "STEP = 3")
     write("project/t.csv", "id,time,x,y\na,0,100,100\na,3600,900,2000\nb,0,2000,50\nb,3000,1500,500")
     write("project/s.yaml", "users: {mobility: {name: trace, path: t.csv}}")
-    plugin("mine", "xy * 0 + helper.STEP", top="import helper").rename("project/mine.py")
+    write("project/weights/w.txt", "2")
+    source = plugin(
+        "mine", "xy * 0 + helper.STEP + np.loadtxt(__file__[:-7] + 'weights/w.txt')", top="import helper"
+    ).read_text()
+    write("project/mine.py", source.replace("    sees", "    data_files = ['weights']\n    sees"))
     line = f"run project/s.yaml --plugin project/mine.py -c mine -c mappo:{TINY}"
     line += " --sweep drones.count=1,2 --seeds 2 --episodes 3 --json --force"
     one, two = cli(line, "--jobs=1"), cli(line, "--jobs=2")
     assert (one.code, metrics(one.out)) == (0, metrics(two.out))
 
     # The workers start only after the files have been hidden, so they can have them from the job alone.
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "threads_per_worker": 1,
-        "local_directory": "scratch",
-    }
-    with LocalCluster(n_workers=0, **options) as cluster:
-        submit, submitted = DaskCluster.submit, []
+    submit, submitted = DaskCluster.submit, []
 
-        def submit_then_hide(self, parcel):
-            submitted.append(submit(self, parcel))
-            if len(submitted) == 6:
-                Path("project").rename("hidden")
-                cluster.scale(2)
-            return submitted[-1]
+    def submit_then_hide(self, *job):
+        submitted.append(submit(self, *job))
+        if len(submitted) == 6:
+            Path("project").rename("hidden")
+            cluster.scale(2)
+        return submitted[-1]
 
-        monkeypatch.setattr(DaskCluster, "submit", submit_then_hide)
-        remote = cli(line, "--cluster", cluster.scheduler_address)
+    monkeypatch.setattr(DaskCluster, "submit", submit_then_hide)
+    remote = cli(line, "--cluster", cluster.scheduler_address)
     assert (remote.code, metrics(remote.out)) == (0, metrics(one.out)), remote.err
     assert len(list(store.rglob("checkpoint.safetensors"))) == 3 * 4
+
+
+def test_a_cluster_explains_a_missing_file_obeys_ctrl_c_and_may_be_lost(cli, spawn, store, cluster):
+    cluster.scale(1)
+    line = f"run paper --episodes 2 --json --cluster {cluster.scheduler_address} -c mine --plugin mine.py"
+    write("w.txt", "1"), plugin("mine", "xy * np.loadtxt('w.txt')")
+    assert 'data_files = ["weights.npy"]' in cli(line).rows["mine"]["error"]
+
+    marker = Path("running").resolve()
+    plugin("mine", f"os.system('echo $PPID > {marker}; sleep 100')", top="import os")
+    for stop, code in [
+        (lambda process: process.send_signal(signal.SIGINT), 130),
+        (lambda _: cluster.close(), 2),
+    ]:
+        marker.unlink(missing_ok=True)
+        process = spawn(line)
+        job = int(wait_for(lambda: marker.exists() and marker.read_text()))
+        stop(process)
+        _, err = process.communicate(timeout=60)
+        assert (process.returncode, "Traceback" in err) == (code, False), err
+        wait_for(lambda job=job: gone([job]), 20)
+    assert "the scheduler was lost" in err
+    assert "w.txt" in cli("leaderboard --json").rows["mine"]["error"], (
+        "the loss is not the controller's failure"
+    )
 
 
 def test_kills_of_worker_and_parent_and_ctrl_c_lose_nothing_and_leave_no_orphan(cli, spawn, store):
@@ -70,29 +95,20 @@ def test_kills_of_worker_and_parent_and_ctrl_c_lose_nothing_and_leave_no_orphan(
 
     process, children = started()
     process.kill()
-    wait_for(lambda: gone(children), 20)
+    wait_for(lambda: gone(child.pid for child in children), 20)
     assert set(cli("leaderboard --json").rows) <= {"sweep"}
 
     process, children = started()
     os.killpg(process.pid, signal.SIGINT)
     _, err = process.communicate()
     assert (process.returncode, "Traceback" in err) == (130, False), err
-    wait_for(lambda: gone(children), 20)
+    wait_for(lambda: gone(child.pid for child in children), 20)
 
     process, children = started()
     max(children, key=lambda child: child.memory_info().rss).kill()
     out, err = process.communicate()
     assert (process.returncode, "resuming from its checkpoint" in err) == (0, True), err
     assert metrics(out) == expected == metrics(cli("leaderboard --json").out)
-
-
-def test_a_controller_that_kills_its_process_fails_alone(cli, store):
-    done = cli(
-        "run paper --episodes 2 --json --jobs 2 -c sweep -c dies --plugin",
-        plugin("dies", "os._exit(1)", top="import os"),
-    )
-    assert (done.code, done.rows["sweep"]["status"]) == (1, "ok")
-    assert "process died" in done.rows["dies"]["error"]
 
 
 def test_four_commands_share_a_new_store(cli, spawn):
@@ -105,7 +121,9 @@ def test_four_commands_share_a_new_store(cli, spawn):
     assert Path("new?store/mlflow.db").exists()
 
 
-@pytest.mark.parametrize("words", ["--jobs 0", "--seeds 0", "--seeds 101", "--cluster no://where"])
+@pytest.mark.parametrize(
+    "words", ["--jobs 0", "--timeout 0", "--seeds 0", "--seeds 101", "--cluster no://where"]
+)
 def test_bad_run_options_are_refused_before_a_store_is_made(cli, words):
     done = cli(f"run paper {words}")
     assert (done.code, words.split()[0] in done.err, Path("mlflow").exists()) == (2, True, False)

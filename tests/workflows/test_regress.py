@@ -35,6 +35,51 @@ def test_the_gate_catches_one_percent_and_reports_improvements(cli):
     assert (done.code, "improved" in done.out, Path("mlflow").exists()) == (0, True, False)
 
 
+def test_collapsing_missions_fail_the_gate_and_reordered_draws_do_not(cli):
+    draws = "np.array([rng.normal(0, 100, (5, 2)) for rng in rngs])"
+    line_controller(0), plugin("walk", draws)
+    assert cli(f"{LINE} --plugin walk.py --update paper -c line -c walk").code == 0
+    line_controller("9000 * np.array([[rng.bit_generator.seed_seq.entropy[4] % 20 == 0] for rng in rngs])")
+    plugin("walk", f"{draws}[:, ::-1, ::-1]")
+    lines = [line.split() for line in cli(f"{LINE} --plugin walk.py").out.splitlines()]
+    assert {words[1]: words[3] for words in lines if words[2] == "reward"} == {
+        "line": "regressed",
+        "walk": "unchanged",
+    }
+
+
+def test_an_update_keeps_the_other_entries_unless_told_to_replace_them(cli):
+    def after(words):
+        assert cli(f"regress base.json --jobs 1 --update {words}").code == 0
+        return [
+            (entry["scenario"], entry["label"])
+            for entry in json.loads(Path("base.json").read_text())["entries"]
+        ]
+
+    after("paper -c static --episodes 2")
+    both = [("paper", "static"), ("teams", "sweep")]
+    assert after("teams -c sweep --episodes 2") == after("paper") == after("") == both
+    assert after("paper -c random --episodes 2 --replace") == [("paper", "random")]
+
+
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [
+        ("1%", 0.01),
+        ("0.01", 0.01),
+        ("0.5 %", 0.005),
+        ("0", 0),
+        *((bad, None) for bad in ("1", "0.5", "5", "nan", "-1%", "100%", "a")),
+    ],
+)
+def test_a_tolerance_is_a_percentage_or_a_small_share(cli, text, share):
+    done = cli("regress base.json --jobs 1 --update paper -c static --episodes 2", f"--tolerance={text}")
+    if share is None:
+        assert (done.code, "%" in done.err) == (2, True)
+    else:
+        assert json.loads(Path("base.json").read_text())["tolerance"] == share
+
+
 def test_a_changed_world_or_missing_controller_is_incomparable(cli, monkeypatch):
     line_controller(0)
     write("s.yaml", "extends: paper\nsteps: 5")
@@ -65,7 +110,7 @@ def test_a_learner_is_gated_on_a_short_training_with_several_seeds(cli):
     [
         lambda text: text[:200],
         lambda text: "[]",
-        lambda text: text.replace('"format": 1', '"format": 2'),
+        lambda text: text.replace('"format": 2', '"format": 3'),
         lambda text: text.replace('"reward":[[', '"reward":[[1,'),
     ],
 )

@@ -1,17 +1,15 @@
-"""A stored score is served only for the very same job."""
+"""Nothing stale is served, and no training is repeated without need."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
-from support import CENTROID, TINY, plugin, write
+from support import TINY, adder, plugin, write
 
 QUICK = "run paper --episodes 5 --jobs 1 --json"
-MINE = f"{QUICK} --set steps=2 -c mine --plugin"
+MINE = f"{QUICK} --set steps=2 -c mine --plugin mine.py"
 
 
 def step_m(done):
@@ -19,74 +17,109 @@ def step_m(done):
     return round(done.rows["mine"]["metrics"]["distance_km"]["mean"] / 0.01414)
 
 
-def test_a_copied_project_is_scored_on_its_own_files(cli, store):
-    write("a/step.txt", "1")
-    plugin("mine", "xy * 0 + np.loadtxt(__file__[:-7] + 'step.txt')").rename("a/mine.py")
-    assert step_m(cli(MINE, "a/mine.py")) == 1
-    write(Path(shutil.copytree("a", "b"), "step.txt"), "2")
-    assert step_m(cli(MINE, "b/mine.py")) == 2
+def trainings():
+    """How many have run to their end since the last call."""
+    count = len(Path("trained.log").read_text()) if Path("trained.log").exists() else 0
+    Path("trained.log").unlink(missing_ok=True)
+    return count
 
 
-def test_a_file_replaced_during_a_run_is_not_credited_with_its_score(cli, store):
-    write("step.txt", "1")
-    write("next.txt", "2.0")
-    swap = "import os; os.path.exists('next.txt') and os.replace('next.txt', 'step.txt')"
-    plugin("mine", "xy * 0 + STEP", top=f"STEP = float(open('step.txt').read()); {swap}")
-    assert [step_m(cli(MINE, "mine.py")) for _ in range(2)] == [1, 2]
+def test_someone_elses_controller_is_scored_again_whatever_it_reads(cli, store, monkeypatch):
+    monkeypatch.syspath_prepend(Path("lib").resolve())
+    inputs = (
+        "float(os.environ['STEP']) + np.memmap('w.bin', 'f8', 'r') + 4 * os.path.exists('late') + far.STEP"
+    )
+    plugin("mine", f"xy * 0 + {inputs}", top="import os, far")
+    for step in (0, 1):
+        monkeypatch.setenv("STEP", str(step))
+        np.full(1, 2.0 * step).tofile("w.bin")
+        write("lib/far.py", f"STEP = {8 * step}")
+        done = cli(MINE)
+        assert (step_m(done), "Reused" in done.err) == (15 * step, False)
+        write("late", "")
+    assert step_m(cli("leaderboard --json")) == 15
 
 
-def test_weights_that_a_compiled_library_opens_are_followed(cli, store):
-    plugin("mine", "xy * 0 + load_file('w.safetensors')['w']", top="from safetensors.numpy import load_file")
-    for step in (1, 2):
-        save_file({"w": np.full(1, step)}, "w.safetensors")
-        assert step_m(cli(MINE, "mine.py")) == step
+def test_training_is_reused_until_something_that_it_depends_on_changes(cli, store, monkeypatch):
+    line, source = f"{MINE} --seeds 1", adder("float(os.environ['STEP'])").read_text()
+    monkeypatch.setenv("STEP", "1")
+    assert (step_m(cli(line)), trainings()) == (2, 1)
+    write("mine.py", f'"""Now documented."""\n# and commented\n{source}')
+    assert (step_m(cli(line, "--episodes=7")), trainings()) == (2, 0)
+    monkeypatch.setenv("STEP", "2")  # no key sees this; the first update does
+    assert (step_m(cli(line)), trainings()) == (4, 1)
+    write("mine.py", source.replace("self.total + self.step", "self.total + self.step * (1 + index)"))
+    assert (step_m(cli(line)), trainings()) == (6, 1)
 
 
-def test_a_newer_file_in_a_listed_folder_is_noticed(cli, store):
-    plugin("mine", "xy * 0 + np.loadtxt(max(glob.glob('saved/*.txt')))", top="import glob")
-    for step in (1, 2):
-        write(f"saved/{step}.txt", str(step))
-        assert step_m(cli(MINE, "mine.py")) == step
-    assert "Reused" in cli(MINE, "mine.py").err
+def test_training_is_repeated_for_a_declared_file_or_an_indirect_dependency(cli, store):
+    def install(name, version, requires=""):
+        write(f"site/{name}.dist-info/METADATA", f"Name: {name}\nVersion: {version}\n{requires}")
+        write(f"site/{name}.dist-info/top_level.txt", name)
 
+    from hoverbench.components.source import library_versions
 
-def test_an_edited_helper_from_elsewhere_is_imported_again(cli, store, monkeypatch):
-    plugin("mine", "xy * 0 + far_helper.STEP", top="import far_helper")
-    for step in (1, 2):
-        monkeypatch.syspath_prepend(write("lib/far_helper.py", f"STEP = {step}").parent.resolve())
-        assert step_m(cli(MINE, "mine.py")) == step
-
-
-LEARNER = """
-    import os, numpy as np, hoverbench as hb
-    class Adder(hb.Trainer):
-        steps_per_update = 1
-        def __init__(self): self.total, self.step = np.zeros(1), float(open("step.txt").read())
-        def update(self, index, progress):
-            if index == 1 and os.path.exists("stop"): raise KeyboardInterrupt
-            self.total = self.total + self.step
-            return {}
-        def weights(self): return {"total": self.total}
-        state = weights
-        def restore(self, state): self.total = state["total"]
-    class Mine(hb.Learner):
-        name = "mine"
-        train_steps: int = 2
-        def trainer(self, ground): return Adder()
-        def policy(self, mission, weights, rngs): return lambda obs: obs.drone_xy_m * 0 + weights["total"]
-    @hb.hookimpl
-    def hoverbench_controllers(): return [Mine]
-"""
+    with pytest.MonkeyPatch.context() as patch:
+        (
+            install("outer", 1, "Requires-Dist: inner>=1\nRequires-Dist: pytest; extra == 'test'"),
+            install("inner", 2),
+        )
+        patch.syspath_prepend("site")
+        assert library_versions(["outer"]) == {"outer": "1", "inner": "2"}
+    source = adder("1").read_text().replace('name = "mine"', 'name = "mine"; data_files = ["late/*.txt"]')
+    write("mine.py", source)
+    assert "there is no late/*.txt" in cli(MINE).err
+    for text, expected in [("a", 1), ("a", 0), ("b", 1)]:
+        write("late/schedule.txt", text)
+        assert (cli(MINE, "--seeds=1").code, trainings()) == (0, expected)
 
 
 @pytest.mark.parametrize("spoiled", ["step.txt", "mlflow/training/*.safetensors"])
-def test_training_starts_afresh_if_its_input_or_checkpoint_was_spoiled(cli, store, spoiled):
-    write("mine.py", LEARNER), write("step.txt", "1"), write("stop", "")
-    assert cli(MINE, "mine.py", "--seeds=1").code == 130
+def test_unfinished_training_starts_afresh_if_its_input_or_checkpoint_was_spoiled(cli, store, spoiled):
+    adder("float(open('step.txt').read())", 2), write("step.txt", "1"), write("stop", "")
+    assert cli(MINE, "--seeds=1").code == 1
     Path("stop").unlink()
-    next(Path().glob(spoiled)).write_text("30")
-    done = cli(MINE, "mine.py", "--seeds=1")
-    assert (done.code, "training afresh" in done.err) == (0, True)
+    next(Path().glob(spoiled)).write_text("3")
+    done = cli(MINE, "--seeds=1")
+    assert (step_m(done), "training afresh" in done.err) == (3 if spoiled == "step.txt" else 1, True)
+
+
+def test_fewer_seeds_keep_those_that_still_hold(cli, store, monkeypatch):
+    def seeds():
+        return cli("leaderboard --json").rows["mine"]["seeds"]
+
+    adder("float(os.environ['STEP'])"), monkeypatch.setenv("STEP", "1")
+    cli(MINE, "--seeds=3"), trainings()
+    assert (cli(MINE, "--seeds=1", "--force").code, trainings(), seeds()) == (0, 1, 3)
+    monkeypatch.setenv("STEP", "2")
+    assert (step_m(cli(MINE, "--seeds=1")), trainings(), seeds()) == (4, 1, 1)
+
+
+def test_a_built_in_learner_is_not_trained_again_for_other_episodes_or_fewer_seeds(cli, store, monkeypatch):
+    line = f"{QUICK} -c mappo:{TINY}"
+    (first,) = cli(line, "--seeds=2").rows.values()
+    monkeypatch.setattr("hoverbench_plugins.controllers.mappo.Mappo.trainer", None)
+    assert list(cli(line, "--seeds=1").rows.values()) == [first]
+    assert cli(line, "--seeds=2", "--episodes=9").code == 0
+    assert cli(line, "--seeds=1", "--set=evaluation.seed=1").code == 1
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "import hoverbench as hb\n@hb.kernel\ndef speed(): return {}",
+        "SPEED = {}",
+        "import numpy\nSPEED = numpy.full(1, {})",
+    ],
+)
+def test_an_edit_beneath_a_kernel_is_compiled(cli, store, helper):
+    used = "helper.speed()" if "kernel" in helper else "helper.SPEED"
+    source = plugin("mine", "moves(xy)", top="import helper").read_text()
+    write("mine.py", f"{source}\n@hb.kernel\ndef moves(xy): return xy * 0 + {used}")
+    for step in (1, 2):
+        write("helper.py", helper.format(step))
+        assert step_m(cli(MINE)) == step
+    assert len(list(Path("__pycache__").glob("mine.moves*.nbi"))) == 2, "each version is cached"
 
 
 @pytest.mark.parametrize("name", ["result.json", "frames.npz"])
@@ -119,36 +152,10 @@ def test_finished_jobs_are_reused_and_a_repeat_replaces_its_row(cli, store):
     assert not list(store.glob("training/*"))
 
 
-@pytest.mark.parametrize(
-    ("moves", "top", "file", "text"),
-    [
-        ("xy * 0 + helper.STEP", "import helper", "helper.py", "STEP = {}"),
-        ("xy * 0 + outer.deep.STEP", "import outer", "pack/deep.py", "STEP = {}"),
-        ("xy * 0 + __import__('helper').STEP", "", "helper.py", "STEP = {}"),
-        ("xy * 0 + STEP", "STEP = float(open('step.txt').read())", "step.txt", "{}"),
-        ("xy * 0 + np.loadtxt('step.txt')", "", "step.txt", "{}"),
-    ],
-)
-def test_a_changed_helper_or_data_file_reruns_the_job(cli, store, moves, top, file, text):
-    write("outer.py", "from pack import deep")
-    write("pack/__init__.py", "")
-    line, flown = f"{QUICK} --set steps=2 -c mine --plugin {plugin('mine', moves, top=top)}", []
-    for step, reused in [(1, False), (1, True), (2, False), (1, True)]:
-        write(file, text.format(step))
-        done = cli(line)
-        assert ("Reused" in done.err) == reused
-        flown.append(cli("leaderboard --json").rows["mine"]["metrics"]["distance_km"]["mean"])
-    assert flown == pytest.approx([0.01414, 0.01414, 0.02828, 0.01414], rel=0.01)
-
-
-def test_a_changed_parameter_or_trace_reruns_the_job_and_a_log_does_not(cli, store):
+def test_a_changed_trace_is_another_job(cli, store):
     write("s.yaml", "users: {mobility: {name: trace, path: t.csv}}\nsteps: 2")
-    write(
-        "c.py",
-        CENTROID.replace("        def act", "        open('calls.txt', 'a').write('x')\n        def act"),
-    )
     reused = []
-    for x, gain in [(100, 1), (100, 1), (100, 2), (900, 2)]:
+    for x in (100, 100, 900):
         write("t.csv", f"id,time,x,y\na,0,{x},50\na,120,50,50")
-        reused.append("Reused" in cli(f"run s.yaml --episodes 2 --plugin c.py -c centroid:gain={gain}").err)
-    assert reused == [False, True, False, False]
+        reused.append("Reused" in cli("run s.yaml --episodes 2 -c sweep").err)
+    assert reused == [False, True, False]

@@ -93,7 +93,8 @@ def test_learners_of_one_seed_tie_and_trial_runs_are_no_extra_scenarios(store):
     learners = [f"mappo:{TINY}", f"mappo:{TINY},learning_rate=1e-9"]
     hb.run("paper", learners, sweep={"evaluation.episodes": [30, 31]}, seeds=1, jobs=1)
     results = hb.leaderboard()
-    assert {(row["rank"], row["tied"]) for row in results} == {(1, True)}
+    assert {(row["rank"], row["rank_worst"]) for row in results} == {(1, 2)}
+    assert repr(results).count(" 1-2 ") == 4
     assert results.boards[0].places[1].behind.bounds is None
     assert aggregate(results.boards) is None
 
@@ -135,10 +136,12 @@ def test_equal_controllers_tie_and_a_renamed_scenario_shares_its_board(cli, stor
     )
     cli(QUICK.replace("paper", "renamed.yaml"), "-c", "twin", "--plugin", "twin.py")
     for name in ("paper", "renamed", "renamed.yaml"):
-        assert [(row["rank"], row["tied"]) for row in cli("leaderboard --json", name).rows.values()] == [
-            (1, True),
-            (1, True),
-            (3, False),
+        assert [
+            (row["rank"], row["rank_worst"]) for row in cli("leaderboard --json", name).rows.values()
+        ] == [
+            (1, 2),
+            (1, 2),
+            (3, 3),
         ]
 
 

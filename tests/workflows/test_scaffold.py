@@ -19,7 +19,7 @@ from support import write
     ],
 )
 def test_a_new_package_installs_passes_its_tests_checks_runs_and_gates(cli, store, monkeypatch, kind, choice):
-    monkeypatch.setattr("hoverbench.workflows.runner.cores", lambda: 1)
+    monkeypatch.setattr("hoverbench.evaluation.dispatch.cores", lambda: 1)
     name, python = f"my-{kind}", [sys.executable, "-m"]
     assert cli(f"new {kind} {name}").code == 0
     subprocess.run(

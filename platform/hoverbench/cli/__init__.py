@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from hoverbench.cli import (
     leaderboard,
     listing,
     new,
+    output,
     regress,
     replay,
     report,
@@ -60,10 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)
     arguments = build_parser().parse_args(argv)
     try:
-        status: int = arguments.execute(arguments)
-        sys.stdout.flush()
+        with output.reserved(for_good=argv is None):
+            status: int = arguments.execute(arguments)
     except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (InputError, ContractError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

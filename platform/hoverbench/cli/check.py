@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,16 +16,18 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     from hoverbench.workflows.check import check
 
-    broken = 0
+    broken = False
     for target in arguments.targets:
         for name, findings in check(target, arguments.scenario, arguments.plugin):
-            print(name)
+            output.result(name)
             for finding in findings:
-                broken += finding.problem is not None
-                print(
+                broken = broken or finding.problem is not None
+                output.result(
                     f"  FAIL  {finding.rule}: {finding.problem}"
                     if finding.problem
                     else f"  ok    {finding.rule}"
                 )
-            print("".join(f"  {finding.note}\n" for finding in findings if finding.note), end="", flush=True)
+            for finding in findings:
+                if finding.note:
+                    output.result(f"  {finding.note}")
     return 1 if broken else 0

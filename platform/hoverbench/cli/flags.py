@@ -25,7 +25,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "DIR_OR_URI",
         "help": "where results are kept (default: MLFLOW_TRACKING_URI, else ./mlflow)",
     },
-    "--force": {"action": "store_true", "help": "rerun jobs that the store already holds"},
+    "--timeout": {"type": float, "metavar": "SECONDS", "help": "fail a job that runs for longer than this"},
+    "--force": {"action": "store_true", "help": "train and score again, even if nothing has changed"},
     "--metric": {"default": "reward", "help": "rank by this metric (default: reward)"},
     "--sees": {
         "choices": ("local", "global", "oracle"),
@@ -55,6 +56,5 @@ def settings(arguments: Namespace) -> dict[str, Any]:
     from hoverbench.scenario.options import parse_setting
 
     episodes = getattr(arguments, "episodes", None)
-    return keyed(
-        [*arguments.set, *[f"evaluation.episodes={episodes}"] * (episodes is not None)], parse_setting
-    )
+    texts = arguments.set if episodes is None else [*arguments.set, f"evaluation.episodes={episodes}"]
+    return keyed(texts, parse_setting)

@@ -1,9 +1,9 @@
 """Print or export the stored ranking."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
+from hoverbench.log import log
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,6 +24,6 @@ def execute(arguments: Namespace) -> int:
         arguments.scenarios, store=arguments.store, metric=arguments.metric, sees=arguments.sees
     )
     if not results:
-        print("The store holds no such results yet.", file=sys.stderr)
-    print(FORMATS["json" if arguments.json else arguments.format](results))
+        log.info("The store holds no such results yet.")
+    output.result(FORMATS["json" if arguments.json else arguments.format](results))
     return 0

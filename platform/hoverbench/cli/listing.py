@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,19 +12,19 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
-    from hoverbench.reports.cells import text_table
     from hoverbench.reports.reference import KINDS, first_line, reference_page
-    from hoverbench.scenario.loading import bundled_names, load_draft
+    from hoverbench.reports.text import text_table
+    from hoverbench.scenario.loading import bundled_names, load_values
 
     registry = Registry(arguments.plugin)
     if arguments.markdown:
-        print(reference_page(registry))
+        output.result(reference_page(registry))
         return 0
     cells = [["kind", "name", "sees", "description"]]
     for kind in KINDS:
         cells += [
             [kind, name, getattr(c, "sees", ""), first_line(c)] for name, c in registry.of_kind(kind).items()
         ]
-    cells += [["scenario", name, "", load_draft(name).values["description"]] for name in bundled_names()]
-    print(text_table([*cells, ["scenario", "suite", "", "All of these scenarios."]]))
+    cells += [["scenario", name, "", load_values(name).values["description"]] for name in bundled_names()]
+    output.result(text_table([*cells, ["scenario", "suite", "", "All of these scenarios."]]))
     return 0

@@ -2,6 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from hoverbench.cli import output
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("kind", choices=("controller", "learner", "mobility", "channel", "energy"))
@@ -12,5 +14,7 @@ def execute(arguments: Namespace) -> int:
     from hoverbench.workflows.scaffold import scaffold
 
     folder = scaffold(arguments.kind, arguments.name)
-    print(f"Wrote {folder}/. Next:\n  cd {folder}\n  pip install -e .\n  hoverbench check {arguments.name}")
+    output.result(
+        f"Wrote {folder}/. Next:\n  cd {folder}\n  pip install -e .\n  hoverbench check {arguments.name}"
+    )
     return 0

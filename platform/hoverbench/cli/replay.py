@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,5 +23,5 @@ def execute(arguments: Namespace) -> int:
     cells = make_cells(registry, [arguments.scenario], arguments.controllers, flags.settings(arguments))
     runner = Runner(registry, arguments.store, log=False, jobs=arguments.jobs, command="hoverbench replay")
     replay(cells, runner, arguments.episode, arguments.out)
-    print(arguments.out)
+    output.result(arguments.out)
     return 0

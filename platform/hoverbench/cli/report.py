@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 from hoverbench.errors import InputError
 
 
@@ -24,5 +24,5 @@ def execute(arguments: Namespace) -> int:
     )
     if not results:
         raise InputError("the store holds no such results yet; run `hoverbench run paper` first")
-    print(write_report(results, arguments.out))
+    output.result(write_report(results, arguments.out))
     return 0

@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,20 +15,20 @@ def configure(parser: ArgumentParser) -> None:
         "--learner", metavar="NAME[:KEY=VALUE,...]", help="in place of the study's, such as mappo-paper"
     )
     parser.add_argument("--print", action="store_true", help="print the study file, to copy for your own")
-    flags.add(parser, "--set --plugin --episodes --seeds --jobs --cluster --store --force")
+    flags.add(parser, "--set --plugin --episodes --seeds --jobs --cluster --timeout --store --force")
     parser.add_argument("--out", type=Path, default=Path("study"), metavar="DIR", help="default: study")
 
 
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
-    from hoverbench.reports.cells import text_table
+    from hoverbench.reports.text import text_table
     from hoverbench.scenario.loading import locate
     from hoverbench.scenario.options import spell
     from hoverbench.workflows.runner import Runner
     from hoverbench.workflows.study import STUDIES, StudyRun
 
     if arguments.print:
-        print(locate(arguments.study, bundled=STUDIES).read_text("utf-8"), end="")
+        output.result(locate(arguments.study, bundled=STUDIES).read_text("utf-8").rstrip())
         return 0
     settings = flags.settings(arguments)
     words = [
@@ -38,14 +38,19 @@ def execute(arguments: Namespace) -> int:
     command = shlex.join(
         ["hoverbench", "reproduce", arguments.study, *words, *(f"--plugin={p}" for p in arguments.plugin)]
     )
-    where = {"jobs": arguments.jobs, "cluster": arguments.cluster, "force": arguments.force}
+    where = {
+        "jobs": arguments.jobs,
+        "cluster": arguments.cluster,
+        "timeout_s": arguments.timeout,
+        "force": arguments.force,
+    }
     with Runner(
         Registry(arguments.plugin), arguments.store, command=command, keep_frames=True, **where
     ) as runner:
         tables = StudyRun(arguments.study, runner, arguments.learner, settings).run(
             arguments.seeds, arguments.out
         )
-    print(f"The figures are in {arguments.out / 'index.html'}")
+    output.result(f"The figures are in {arguments.out / 'index.html'}")
     for section in reversed(tables):
-        print(f"\n{section.title}\n{text_table(section.table, wrap=40)}\n{section.note}".rstrip())
+        output.result(f"\n{section.title}\n{text_table(section.table, wrap=40)}\n{section.note}".rstrip())
     return 0

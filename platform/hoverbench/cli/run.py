@@ -2,12 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("scenarios", nargs="+", metavar="SCENARIO", help="a bundled name, a path, or `suite`")
-    flags.add(parser, "-c --set --sweep --plugin --episodes --seeds --jobs --cluster --store --force --json")
+    flags.add(
+        parser,
+        "-c --set --sweep --plugin --episodes --seeds --jobs --cluster --timeout --store --force --json",
+    )
     parser.set_defaults(seeds=3)
 
 
@@ -26,7 +29,8 @@ def execute(arguments: Namespace) -> int:
         jobs=arguments.jobs,
         store=arguments.store,
         cluster=arguments.cluster,
+        timeout=arguments.timeout,
         force=arguments.force,
     )
-    print(FORMATS["json" if arguments.json else "text"](results))
+    output.result(FORMATS["json" if arguments.json else "text"](results))
     return 0 if results.ok else 1

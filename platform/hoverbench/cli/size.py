@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 from hoverbench.errors import InputError
 
 
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MIN",
         help="until a swapped drone can fly again (default: 60)",
     )
-    flags.add(parser, "-c --set --plugin --episodes --jobs --cluster --json")
+    flags.add(parser, "-c --set --plugin --episodes --jobs --cluster --timeout --json")
     add("--out", type=Path, default=Path("size"), metavar="DIR", help="for the plot (default: size)")
 
 
@@ -47,14 +47,19 @@ def execute(arguments: Namespace) -> int:
         arguments.recharge_min,
     )
     with Runner(
-        Registry(arguments.plugin), log=False, jobs=arguments.jobs, cluster=arguments.cluster, quiet=True
+        Registry(arguments.plugin),
+        log=False,
+        jobs=arguments.jobs,
+        cluster=arguments.cluster,
+        timeout_s=arguments.timeout,
+        quiet=True,
     ) as runner:
         found = size(runner, arguments.scenario, target, *asked)
     # The answer comes first, so that a plot which cannot be written does not lose it.
     plot = arguments.out / f"{sizing.PLOT}.png"
     if arguments.json:
-        print(json.dumps(found.summary | {"plot": str(plot)}))
+        output.result(json.dumps(found.summary | {"plot": str(plot)}))
     else:
-        print(f"{sizing.describe(found.summary)}\nCoverage by fleet size: {plot}")
+        output.result(f"{sizing.describe(found.summary)}\nCoverage by fleet size: {plot}")
     sizing.plot(found.searched, list(options), target.coverage, arguments.out)
     return 0

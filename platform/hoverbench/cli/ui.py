@@ -2,11 +2,11 @@
 
 import contextlib
 import signal
-import sys
 from argparse import ArgumentParser, Namespace
 
-from hoverbench.cli import flags
+from hoverbench.cli import flags, output
 from hoverbench.errors import InputError
+from hoverbench.log import log
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,11 +33,11 @@ def execute(arguments: Namespace) -> int:
             f"the store {connection.name} holds no results yet; run `hoverbench run paper` first"
         )
     if connection.uri.startswith(("http://", "https://")):
-        print(link(connection.name, experiment_id))
+        output.result(link(connection.name, experiment_id))
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped too
-    print("Starting MLflow. Ctrl-C stops it.", file=sys.stderr)
+    log.info("Starting MLflow. Ctrl-C stops it.")
     with contextlib.suppress(KeyboardInterrupt), serve(connection, arguments.port) as (address, server):
-        print(link(address, experiment_id), flush=True)
+        output.result(link(address, experiment_id))
         return int(server.wait() != 0)
     return 0

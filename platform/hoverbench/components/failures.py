@@ -3,8 +3,8 @@
 import traceback
 from pathlib import Path
 
-from hoverbench.components.reads import is_installed
 from hoverbench.errors import ContractError, InputError
+from hoverbench.files import is_installed
 
 _CORE = str(Path(__file__).parent.parent / "_")[:-1]
 

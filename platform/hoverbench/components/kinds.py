@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +17,9 @@ class Component(Parameters):
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when a model's results change, to start new leaderboards
     example: ClassVar[dict[str, Any]] = {}  # parameters with which `hoverbench check` tries it
+    data_files: ClassVar[
+        Sequence[str]
+    ] = ()  # names or patterns of the files that it opens, from its own folder
 
     def check(self, mission: Mission) -> None:
         """Raise `hb.InputError` to refuse a mission, before anything runs."""

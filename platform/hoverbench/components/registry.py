@@ -1,13 +1,14 @@
 """Finds components through entry points and loose files."""
 
-import contextlib
+import glob
 import inspect
+import os
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable
-from functools import partial
-from importlib.metadata import entry_points
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,46 +16,59 @@ import pluggy
 
 from hoverbench.components import hooks
 from hoverbench.components.kinds import Component, Controller
+from hoverbench.components.namespace import Namespace
 from hoverbench.components.observation import Level
-from hoverbench.components.source import Code, import_file, package_code
+from hoverbench.components.source import BUILT_IN, Source, find_source, package_source
 from hoverbench.errors import InputError, suggest
-from hoverbench.scenario.draft import Draft
+from hoverbench.log import log
+from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.scenario.yaml_reader import KeyPath
 
 SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
+@dataclass(frozen=True)
+class Plugin:
+    """Someone else's code: an installed package, or a loose file."""
+
+    folder: Path  # where its components' data files start
+    source: Source
+    entry_point: str | None = None
+    file: Path | None = None
+
+
 class Registry:
     """A plugin that fails to load is named in a warning and in `failures`; the rest still works."""
 
-    def __init__(self, plugin_files: str | Path | Iterable[str | Path] = (), *, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        plugin_files: str | Path | Iterable[str | Path] = (),
+        *,
+        only_installed: Collection[str] | None = None,
+        quiet: bool = False,
+    ) -> None:
+        """`only_installed` names the entry points to load beside the built-in ones. By default, all load."""
         plugin_files = [plugin_files] if isinstance(plugin_files, str | Path) else plugin_files
         self.plugin_files = tuple(dict.fromkeys(Path(file).resolve() for file in plugin_files))
         self.origins: dict[type[Component], str] = {}
+        self.plugins: dict[type[Component], Plugin] = {}  # of the components that are not built in
         self.failures: dict[str, str] = {}
         self._by_name: dict[tuple[str, str], type[Component]] = {}
-        self._code: dict[str, Code] = {}  # by origin
         # pluggy's own loader would skip a second entry point of the same name without a word.
         for point in entry_points(group="hoverbench"):
-            origin = f"{point.dist.name if point.dist else point.name} ({point.value})"
-            self._code[origin] = package_code(point.module.partition(".")[0])
-            self._load(origin, point.load)
+            if only_installed is None or point.value in only_installed or point.module.startswith(BUILT_IN):
+                self._load(f"{point.dist.name if point.dist else point.name} ({point.value})", point)
         for file in self.plugin_files:
             if not file.is_file():
                 raise InputError(f"--plugin {file}: there is no such file")
             if not self.defined_in(file):  # unless it is installed too
-                self._load(str(file), partial(self._import, file))
+                self._load(str(file), file)
         for origin, cause in () if quiet else self.failures.items():
-            print(f"warning: skipped the plugin {origin}: {cause}", file=sys.stderr)
+            log.warning(f"skipped the plugin {origin}: {cause}")
 
-    def _import(self, file: Path) -> object:
-        module, self._code[str(file)] = import_file(file)
-        return module
-
-    def _load(self, origin: str, load: Callable[[], object]) -> None:
+    def _load(self, origin: str, place: EntryPoint | Path) -> None:
         try:
-            with contextlib.redirect_stdout(sys.stderr):  # stdout is kept for results
-                found = _components(load())
+            found, plugin = _load_file(place) if isinstance(place, Path) else _load_installed(place)
         except (Exception, SystemExit) as error:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
             line = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
@@ -62,7 +76,7 @@ class Registry:
                 line += "; remove @dataclass, as a component's annotated fields are parameters already"
             self.failures[origin] = f"{type(error).__name__}: {error}{line}"
             return
-        for component in found:
+        for component in (component for component in found if component not in self.origins):
             rival = self._by_name.setdefault((component.kind, component.name), component)
             if rival is not component:
                 raise InputError(
@@ -70,24 +84,30 @@ class Registry:
                     f"by {self.origins[rival]} and by {origin}. Rename or remove one"
                 )
             self.origins[component] = origin
+            if plugin:
+                self.plugins[component] = plugin
 
     def defined_in(self, file: Path) -> list[type[Component]]:
         """The components that this file registers, or that it defines for an installed package."""
         return [
             component
-            for component, origin in self.origins.items()
-            if origin == str(file)
-            or (
-                Path(origin) not in self.plugin_files
-                and sys.modules[component.__module__].__file__ == str(file)
-            )
+            for component, plugin in self.plugins.items()
+            if file == (plugin.file or Path(inspect.getfile(component)))
         ]
 
-    def code(self, component: type[Component]) -> Code:
-        return self._code[self.origins[component]]
-
-    def loose_code(self) -> list[Code]:
-        return [self._code[str(file)] for file in self.plugin_files if str(file) in self._code]
+    def data_files(self, component: Component) -> list[Path]:
+        """The files that the component declares beside its parameters."""
+        plugin, declared = self.plugins.get(type(component)), component.data_files
+        if plugin is None:
+            return []
+        files = []
+        for pattern in [declared] if isinstance(declared, str) else declared:
+            matches = glob.glob(str(pattern), root_dir=plugin.folder, recursive=True)  # noqa: PTH207
+            if not matches:
+                raise InputError(f"{component.name}: data_files: there is no {pattern} in {plugin.folder}")
+            for match in (Path(os.path.normpath(plugin.folder / name)) for name in sorted(matches)):
+                files += sorted(filter(Path.is_file, match.rglob("*"))) if match.is_dir() else [match]
+        return files
 
     def of_kind(self, kind: str) -> dict[str, type[Component]]:
         return {name: found for (its, name), found in sorted(self._by_name.items()) if its == kind}
@@ -96,13 +116,30 @@ class Registry:
         """Components of any kind that have this name."""
         return [component for component in self.origins if component.name == name]
 
-    def create(self, kind: str, spec: dict[str, Any], draft: Draft, path: KeyPath = ()) -> Any:
-        """The component that `spec` describes. Errors blame `path` in the draft."""
+    def create(self, kind: str, spec: dict[str, Any], sourced: SourcedValues, path: KeyPath = ()) -> Any:
+        """The component that `spec` describes. Errors blame `path` in the sourced."""
         known, parameters = self.of_kind(kind), dict(spec)
         name = parameters.pop("name")
         if name not in known:
-            raise draft.error(path, f"unknown {kind} '{name}'; {suggest(name, known)}")
-        return draft.validate(known[name], parameters, path)
+            raise sourced.error(path, f"unknown {kind} '{name}'; {suggest(name, known)}")
+        return sourced.validate(known[name], parameters, path)
+
+
+def _load_installed(point: EntryPoint) -> tuple[list[type[Component]], Plugin | None]:
+    found, top = _components(point.load()), point.module.partition(".")[0]
+    if top == BUILT_IN:
+        return found, None
+    folder = Path(inspect.getfile(sys.modules[point.module])).parent
+    return found, Plugin(folder, package_source(top), entry_point=point.value)
+
+
+def _load_file(file: Path) -> tuple[list[type[Component]], Plugin]:
+    namespace = Namespace(file)
+    with namespace:
+        found, source = _components(namespace.load()), find_source([file])
+    for component in found:
+        namespace.adopt(component)
+    return found, Plugin(file.parent, source, file=file)
 
 
 def _components(plugin: object) -> list[type[Component]]:

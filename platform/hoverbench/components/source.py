@@ -1,146 +1,134 @@
-"""The code behind a plugin: importing a loose file, and finding everything whose change must rerun it."""
+"""What a component is made of: its source files, and the versions of the libraries beneath them."""
 
 import ast
-import contextlib
-import hashlib
-import importlib
 import importlib.util
-import os
+import platform
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
-from types import ModuleType
 
-from hoverbench.components import reads
-from hoverbench.files import digest
+from hoverbench.components.kinds import Component
+from hoverbench.components.namespace import location
+from hoverbench.files import digest, is_installed
 
-_CORE = Path(__file__).parent.parent
-_STARTED = time.time()
-# Compiled libraries open these without Python noticing, so their names in the code are followed.
-_OPENED_UNSEEN = (".safetensors", ".onnx", ".h5", ".hdf5", ".parquet", ".so")
 BUILT_IN = "hoverbench_plugins"
-_loose_folders: list[str] = []
+_CORE = Path(__file__).parent.parent
+_SCORING_PARTS = ("scenario", "components", "simulation", "evaluation")
+_SCORING_LIBRARIES = (
+    "gymnasium",
+    "llvmlite",
+    "numba",
+    "numpy",
+    "pandas",
+    "pettingzoo",
+    "scipy",
+    "stable-baselines3",
+    "supersuit",
+    "torch",
+)
 
 
 @dataclass(frozen=True)
-class Code:
-    files: tuple[Path, ...]  # the plugin and its helper modules
-    digest: str  # of their content, and so equal on every machine
-    libraries: dict[str, int]  # the installed packages that they import, by time of installation
+class Source:
+    files: tuple[Path, ...]  # the plugin, and the modules of its author that it imports
+    digest: str  # of their syntax, so that comments and layout do not count
+    libraries: tuple[str, ...]  # the installed packages that they import
 
 
-def import_file(path: Path) -> tuple[ModuleType, Code]:
-    """Import a loose plugin afresh. Like a script, it can import the modules beside it."""
-    # Last on the path, so that a neighbour called random.py shadows nothing; but before other plugins.
-    _loose_folders[:] = dict.fromkeys([str(path.parent), *_loose_folders])
-    sys.path[:] = [folder for folder in sys.path if folder not in _loose_folders] + _loose_folders
-    importlib.invalidate_caches()
-    _forget(_is_loose_helper)
-    code = _find_code([path])
-    # A helper from elsewhere is imported again only if it was edited while this process ran.
-    edited = {str(file) for file in code.files if file.stat().st_mtime > _STARTED}
-    _forget(lambda _, file: file in edited)
-    for file in code.files:
-        # Bytecode is trusted by size and whole second, which a quick edit can leave unchanged.
-        with contextlib.suppress(OSError):
-            Path(importlib.util.cache_from_source(str(file))).unlink()
-    reads.watch(code.files, afresh=True)
-    name = f"hoverbench_loose_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module, code
-
-
-def _forget(stale: Callable[[str, str], bool]) -> None:
-    """Drops the imported modules that are `stale(name, file)`."""
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if name != "__main__" and isinstance(file, str) and stale(name, file):
-            del sys.modules[name]
-
-
-def _is_loose_helper(name: str, file: str) -> bool:
-    top = name.partition(".")[0]
-    return any(
-        file.startswith((str(Path(folder, f"{top}.py")), str(Path(folder, top, "_"))[:-1]))
-        for folder in _loose_folders
-    )
+def is_built_in(component: Component | type[Component]) -> bool:
+    return component.__module__.startswith(f"{BUILT_IN}.")
 
 
 @cache
-def package_code(top: str) -> Code:
-    """Cached, because a process keeps running the code that it first imported."""
-    location = _location(top)
-    # An installed package's reads go unwatched, so its data files count as its code.
-    installed = top != BUILT_IN and location and location.is_dir() and reads.is_installed(location)
-    everything = sorted(location.rglob("*")) if location and installed else _files_of(top)
-    code = _find_code([file for file in everything if file.is_file() and "__pycache__" not in file.parts])
-    if top != BUILT_IN:  # which declares all that it reads
-        reads.watch(code.files)
-    return code
+def own_digest() -> str:
+    """Covers all of hoverbench that can change a score. A process keeps the code that it first imported."""
+    core = [sorted((_CORE / part).glob("*.py")) for part in _SCORING_PARTS]
+    return digest([core, module_files(BUILT_IN)])
 
 
 @cache
-def core_digest() -> str:
-    """Covers the parts of hoverbench that can change a score."""
-    parts = ("scenario", "components", "simulation", "evaluation")
-    return digest([sorted((_CORE / part).glob("*.py")) for part in parts])
+def own_libraries() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: metadata.version(name) for name in _SCORING_LIBRARIES
+    }
 
 
-def _find_code(start: list[Path]) -> Code:
-    files, libraries, seen = list(start), {}, {"hoverbench", "__main__", *sys.stdlib_module_names}
+def find_source(start: Iterable[Path]) -> Source:
+    """Follows import statements, those inside functions too."""
+    files, libraries, syntax = list(start), [], []
+    seen = {"hoverbench", BUILT_IN, "__main__", *sys.stdlib_module_names}
     for file in files:  # grows as helpers are found
-        nodes = _syntax(file)
-        files += [named for named in _named_files(nodes, file.parent) if named not in files]
-        for top in sorted(set(_imports(nodes)) - seen):
+        tree = _parse(file)
+        syntax.append(ast.dump(tree) if tree else file)
+        for top in sorted(set(_imports(tree)) - seen):
             seen.add(top)
-            location = _location(top)
-            if location and reads.is_installed(location):
-                libraries[top] = location.stat().st_mtime_ns
+            if (place := _locate(top)) and is_installed(place):
+                libraries.append(top)
             else:
-                files += [helper for helper in _files_of(top) if helper not in files]
-    return Code(tuple(files), digest(files), libraries)
+                files += [helper for helper in module_files(top) if helper not in files]
+    return Source(tuple(files), digest(syntax), tuple(libraries))
 
 
-def _syntax(file: Path) -> list[ast.AST]:
+@cache
+def package_source(top: str) -> Source:
+    """Cached, because a process keeps the code that it first imported."""
+    return find_source(module_files(top))
+
+
+def library_versions(imported: Iterable[str]) -> dict[str, str]:
+    """Of the distributions that provide these packages, and of all that those require in turn."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    imported = set(imported) - set(_SCORING_LIBRARIES)
+    providers = metadata.packages_distributions() if imported else {}  # which is slow
+    wanted = [name for top in sorted(imported) for name in providers.get(top, ())]
+    versions: dict[str, str] = {}
+    for name in map(canonicalize_name, wanted):  # grows as requirements are found
+        found = None if name in versions else next(iter(metadata.distributions(name=name)), None)
+        if found:
+            versions[name] = found.version
+            needs = map(Requirement, found.requires or ())
+            wanted += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+    return versions
+
+
+def module_files(top: str) -> list[Path]:
+    place = _locate(top)
+    if place is None:
+        return []
+    return sorted(place.rglob("*.py")) if place.is_dir() else [place]
+
+
+def _locate(top: str) -> Path | None:
     try:
-        return list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
+        return location(importlib.util.find_spec(top))
+    except ValueError:  # a module that was made by hand
+        return None
+
+
+def _parse(file: Path) -> ast.Module | None:
+    """Without docstrings, which change no behaviour."""
+    try:
+        tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
-        return []  # importing it reports the fault
+        return None  # a compiled module, or a fault that importing it reports
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [
+                line
+                for line in node.body
+                if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+            ]
+    return tree
 
 
-def _named_files(nodes: list[ast.AST], folder: Path) -> list[Path]:
-    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    places = [
-        start / text for text in texts if text.endswith(_OPENED_UNSEEN) for start in (folder, Path.cwd())
-    ]
-    return list(dict.fromkeys(place for place in places if os.path.isfile(place)))  # noqa: PTH113 - never raises
-
-
-def _imports(nodes: list[ast.AST]) -> Iterator[str]:
-    for node in nodes:
+def _imports(tree: ast.Module | None) -> Iterator[str]:
+    for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             yield node.module.partition(".")[0]
-
-
-def _location(top: str) -> Path | None:
-    """The file of a module, or the folder of a package, found without importing it."""
-    try:
-        spec = importlib.util.find_spec(top)
-    except ValueError:
-        return None
-    places = spec and (spec.submodule_search_locations or [spec.origin or ""])
-    return next((Path(place) for place in places or () if place and Path(place).exists()), None)
-
-
-def _files_of(top: str) -> list[Path]:
-    location = _location(top)
-    if location is None:
-        return []
-    return sorted(location.rglob("*.py")) if location.is_dir() else [location]

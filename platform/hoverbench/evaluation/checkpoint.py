@@ -12,9 +12,10 @@ import safetensors.numpy
 
 from hoverbench.components.learner import Arrays
 from hoverbench.errors import InputError
+from hoverbench.evaluation.survey import Physics
 from hoverbench.files import write_atomic
 
-FORMAT = 1
+FORMAT = 2
 _GROUPS = ("weights", "state")
 
 
@@ -30,7 +31,10 @@ class Checkpoint:
     finished: bool = False
     best_reward: float | None = None
     curve: list[dict[str, float]] = field(default_factory=list)  # one point for each validation
-    reads: dict[str, str] = field(default_factory=dict)  # digests of the files that a resume depends on
+    scenario: str = ""  # the name of that world,
+    setting: dict[str, Any] = field(default_factory=dict)  # its keys, less the number of test episodes,
+    physics: Physics = field(default_factory=dict)  # and its behaviour. Format 1 has none of the three.
+    first_update: str = ""  # a checksum of the trainer after it
     weights: Arrays = field(default_factory=dict)  # the best policy on validation episodes
     state: Arrays = field(default_factory=dict)  # the trainer after its last update
 
@@ -43,7 +47,7 @@ class Checkpoint:
         header = json.dumps(
             {key: value for key, value in vars(self).items() if key not in _GROUPS}, default=str
         )
-        metadata = {"format": str(FORMAT), "header": header, "sha256": _checksum(header, arrays)}
+        metadata = {"format": str(FORMAT), "header": header, "sha256": checksum(header, arrays)}
         return safetensors.numpy.save(arrays, metadata)
 
     def save(self, path: Path) -> None:
@@ -59,18 +63,20 @@ class Checkpoint:
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (safetensors.SafetensorError, OSError, TypeError) as error:
             raise InputError(f"{path}: damaged, or not a hoverbench checkpoint ({error})") from None
-        if metadata.get("format") != str(FORMAT):
+        if metadata.get("format") not in ("1", str(FORMAT)):
             raise InputError(f"{path}: checkpoint format {metadata.get('format')} needs a newer hoverbench")
-        if metadata.get("sha256") != _checksum(metadata["header"], arrays):
+        if metadata.get("sha256") != checksum(metadata["header"], arrays):
             raise InputError(f"{path}: the checkpoint is damaged: its checksum does not match")
-        checkpoint = cls(**json.loads(metadata["header"]))
+        header = json.loads(metadata["header"])
+        header.pop("reads", None)  # of format 1
+        checkpoint = cls(**header)
         for key, array in arrays.items():
             group, _, name = key.partition("/")
             getattr(checkpoint, group)[name] = array
         return checkpoint
 
 
-def _checksum(header: str, arrays: Arrays) -> str:
+def checksum(header: str, arrays: Arrays) -> str:
     running = hashlib.sha256(header.encode())
     for name, array in sorted(arrays.items()):
         running.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())

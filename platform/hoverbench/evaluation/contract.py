@@ -1,36 +1,31 @@
 """The rules that every component must keep, each tested and explained in its author's terms."""
 
-import copy
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from hoverbench.components.failures import describe_failure
-from hoverbench.components.kinds import Channel, Component, Controller, Energy, Mobility
+from hoverbench.components.kinds import Component, Controller, Energy
 from hoverbench.components.learner import Learner
-from hoverbench.components.mission import Array, Links
-from hoverbench.components.observation import Observation
+from hoverbench.components.mission import Array, Mission
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.checkpoint import Checkpoint
-from hoverbench.evaluation.fairness import UNREPEATABLE, differs, record, replay, require_local
+from hoverbench.evaluation.conduct import DEPENDENT, UNREPEATABLE, Recording
 from hoverbench.evaluation.rollout import Pilot, evaluate
+from hoverbench.evaluation.survey import differs, record_flight
 from hoverbench.evaluation.training import train
-from hoverbench.simulation import kernels
 from hoverbench.simulation.seeding import Episodes
-from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.training_ground import TrainingGround
-from hoverbench.simulation.what_if import WhatIf
 from hoverbench.simulation.world import World
 
 _BATCH = Episodes("validation", range(3))
-Probe = Callable[
-    [Sequence[int]], Array
-]  # a component's output on some episodes of _BATCH, with episodes first
+Probe = Callable[[Sequence[int]], Array]  # a component's output on some of _BATCH, with episodes first
 
 
 @dataclass
@@ -44,43 +39,51 @@ def examine(component: Component, world: World) -> Iterator[Finding]:
     """`world` holds the component, if it is a model."""
     first = Finding("shapes and finite values")
     try:
-        pilot, learner = None, None
-        if isinstance(component, Learner):
-            learner = _briefly(component, world)
-            trained = train(world, learner, 0)
-            pilot = Pilot(learner, trained.weights)
-        elif isinstance(component, Controller):
-            pilot = Pilot(component)
-        probe = _controller_probe(world, pilot) if pilot else _model_probe(world, component)
+        probe, rules = _prepare(component, world)
         reference = probe(_BATCH.indices)
         started = time.perf_counter()
         again = probe(_BATCH.indices)
-        first.note = (
-            f"a step costs {(time.perf_counter() - started) * 1e6 / again.shape[1] / len(_BATCH):.1f} us"
-        )
-        first.note += f" for each episode, in a batch of {len(_BATCH)}"
+        step_us = (time.perf_counter() - started) * 1e6 / again.shape[1] / len(_BATCH)
+        first.note = f"a step costs {step_us:.1f} us for each episode, in a batch of {len(_BATCH)}"
     except (Exception, SystemExit) as error:
         yield Finding(first.rule, describe_failure(error)[0])
         return
     yield first
     yield Finding("same seed, same result", UNREPEATABLE if differs(reference, again).any() else None)
-    rules: dict[str, Callable[[], None]] = {
-        "no state leaks between runs": lambda: _require_no_leak(probe, reference),
-        "episodes of a batch are independent": lambda: _require_independent(probe, reference),
-    }
-    if pilot and pilot.controller.sees == "local":
-        rules["a local move ignores other drones' rows"] = lambda: require_local(world, pilot)
-    if learner:
-        rules["a checkpoint scores the same after loading"] = lambda: _require_loadable(world, learner)
-        rules["resumed training equals unbroken training"] = lambda: _require_resumable(
-            world, learner, trained
-        )
+    rules = {"no state leaks between runs": partial(_require_no_leak, probe, reference), **rules}
     for rule, test in rules.items():
         try:
             test()
             yield Finding(rule)
         except (Exception, SystemExit) as error:
             yield Finding(rule, describe_failure(error)[0])
+
+
+def _prepare(component: Component, world: World) -> tuple[Probe, dict[str, Callable[[], None]]]:
+    """How to get the component's output, and the rules of its kind."""
+    independent = "episodes of a batch are independent"
+    if not isinstance(component, Controller):
+        if isinstance(component, Energy):
+            _require_powers(component, world.mission)
+
+        def probe(indices: Sequence[int]) -> Array:
+            return record_flight(world, indices)[component.kind]
+
+        return probe, {independent: partial(_require_independent, probe)}
+    pilot, training = Pilot(component), {}
+    if isinstance(component, Learner):
+        learner = _briefly(component, world)
+        trained = train(world, learner, 0)
+        pilot = Pilot(learner, trained.weights)
+        training = {
+            "a checkpoint scores the same after loading": partial(_require_loadable, world, learner),
+            "resumed training equals unbroken training": partial(_require_resumable, world, learner, trained),
+        }
+    recording = Recording(world, pilot)
+    rules: dict[str, Callable[[], None]] = {independent: recording.require_independent}
+    if component.sees == "local":
+        rules["a local move ignores other drones' rows"] = recording.require_local
+    return recording.replay, rules | training
 
 
 def _require_no_leak(probe: Probe, reference: Array) -> None:
@@ -92,65 +95,21 @@ def _require_no_leak(probe: Probe, reference: Array) -> None:
         )
 
 
-def _require_independent(probe: Probe, reference: Array) -> None:
-    for k in _BATCH.indices:
-        if differs(reference[k : k + 1], probe(range(k, k + 1))).any():
-            raise ContractError(
-                f"episode {k} gives one result alone and another in a batch. "
-                "Do not reduce over axis 0, and use rngs[b] for episode b only"
-            )
+def _require_independent(probe: Probe) -> None:
+    together = probe(_BATCH.indices)
+    if any(differs(together[k : k + 1], probe([k])).any() for k in _BATCH.indices):
+        raise ContractError(DEPENDENT)
 
 
-def _controller_probe(world: World, pilot: Pilot) -> Probe:
-    seen = record(world, pilot, _BATCH)
-
-    def probe(indices: Sequence[int]) -> Array:
-        return replay(world, pilot, Episodes("validation", indices), (_select(obs, indices) for obs in seen))
-
-    return probe
-
-
-def _select(obs: Observation, indices: Sequence[int]) -> Observation:
-    chosen = copy.copy(obs)
-    vars(chosen).update({name: value[list(indices)] for name, value in vars(obs).items() if name != "step"})
-    return chosen
-
-
-def _model_probe(world: World, model: Component) -> Probe:
-    mission, seed, simulator = world.mission, world.scenario.evaluation.seed, Simulator(world, _BATCH)
-    moves_m = np.random.default_rng(0).normal(
-        0, mission.drones.max_move_m, (mission.steps, *simulator.drone_xy_m.shape)
-    )
-    places = []
-    for move_m in moves_m:  # the simulator itself checks the shapes and values
-        simulator.step(move_m)
-        places.append((simulator.drone_xy_m, simulator.user_xy_m))
-    WhatIf(mission).serve(simulator.drone_xy_m[:, None], simulator.user_xy_m)
-
-    def probe(indices: Sequence[int]) -> Array:
-        episodes, rows = Episodes("validation", indices), list(indices)
-        if isinstance(model, Mobility):
-            tracks = model.start(mission, episodes.rngs(seed, "users"))
-            active = 1.0 if tracks.active is None else tracks.active[..., None]
-            return np.array((tracks.xy_m + 1) * active)
-        if isinstance(model, Channel):
-            gain = model.start(mission, episodes.rngs(seed, "channel"))
-            ends = [(drones[rows], users[rows]) for drones, users in places]
-            gains = [gain(Links(*end, kernels.ground_m2(*end), mission.height_gap_m)) + 1e-38 for end in ends]
-            return np.log10(np.stack(gains, axis=1))
-        assert isinstance(model, Energy)
-        airspeeds_mps = np.abs(np.sin(moves_m[..., 0][:, rows])) * mission.drones.speed_mps
-        powers_w = np.stack([model.level_power_w(mission, step) for step in airspeeds_mps], axis=1)
-        if (
-            powers_w.shape != airspeeds_mps.swapaxes(0, 1).shape
-            or not (np.isfinite(powers_w) & (powers_w >= 0)).all()
-        ):
-            raise ContractError(
-                "level_power_w must give a finite power of 0 or more for each airspeed, in its shape"
-            )
-        return powers_w
-
-    return probe
+def _require_powers(model: Energy, mission: Mission) -> None:
+    """In still air, a flight meets only two airspeeds."""
+    airspeeds_mps = np.linspace(0, mission.drones.speed_mps, 12).reshape(3, 4)
+    powers_w = np.asarray(model.level_power_w(mission, airspeeds_mps))
+    if powers_w.shape != airspeeds_mps.shape or not (np.isfinite(powers_w) & (powers_w >= 0)).all():
+        raise ContractError(
+            "level_power_w must give a power for each airspeed, in its shape, "
+            "and no NaN, infinite or negative power"
+        )
 
 
 def _briefly(learner: Learner, world: World) -> Learner:

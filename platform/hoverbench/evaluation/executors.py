@@ -1,26 +1,28 @@
-"""Where jobs run: local processes or a Dask cluster, behind one small interface."""
+"""Where packed jobs run: on this machine or on a Dask cluster, behind one small interface."""
 
+import logging
 import os
-import signal
+import tempfile
 import threading
-import time
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+import uuid
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
 from hoverbench.errors import InputError
-from hoverbench.evaluation.jobs import Trial
-from hoverbench.evaluation.parcel import Parcel, files_to_ship, perform_parcel, perform_shipped
+from hoverbench.evaluation.jobs import Report, Trial
+from hoverbench.evaluation.processes import Processes
+from hoverbench.evaluation.transport import PackedJob
 
-_ATTEMPTS = 3  # a killed worker's job resumes from its checkpoint; one that keeps killing them fails
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # loky's default would take importing torch for a leak
-}
+_UNDECLARED = (
+    ". On a cluster, a plugin has only the files that it declares: name them in its class, "
+    'as in data_files = ["weights.npy"], or make each a parameter of the type hb.File'
+)
 
 
 class Executor(Protocol):
-    def submit(self, parcel: Parcel) -> Future[Trial]: ...
+    def submit(self, job: PackedJob, report: Report) -> Future[Trial]:
+        """The future raises InputError if the executor itself is lost."""
 
     def close(self) -> None:
         """Stop at once, unfinished jobs included."""
@@ -32,88 +34,113 @@ def cores() -> int:
     return int(cpu_count())
 
 
-class LocalProcesses:
-    """Each thread drives a process of its own, so that a death is known to belong to one job."""
+class ThisMachine:
+    def __init__(self, count: int, timeout_s: float | None) -> None:
+        self._threads, self._processes = ThreadPoolExecutor(count), Processes(2 * count)
+        self._timeout_s, self._closed = timeout_s, threading.Event()
+        self._processes.warm_up()
 
-    def __init__(self, count: int) -> None:
-        self._threads, self._lock = ThreadPoolExecutor(count), threading.Lock()
-        self._workers: dict[int, Any] = {}
-        self._closed = False
-
-    def submit(self, parcel: Parcel) -> Future[Trial]:
-        return self._threads.submit(self._drive, parcel)
-
-    def _drive(self, parcel: Parcel) -> Trial:
-        # Unlike multiprocessing's spawn, loky does not run the caller's script again.
-        from loky import ProcessPoolExecutor
-
-        lane = threading.get_ident()
-        for _ in range(_ATTEMPTS):
-            try:
-                with self._lock:
-                    if self._closed:
-                        raise CancelledError
-                    if lane not in self._workers:
-                        self._workers[lane] = ProcessPoolExecutor(
-                            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ENVIRONMENT
-                        )
-                    future: Future[Trial] = self._workers[lane].submit(perform_parcel, parcel)
-                return future.result()
-            except BrokenExecutor:
-                with self._lock:
-                    del self._workers[lane]
-        return Trial(parcel["seed"], error=f"its process died {_ATTEMPTS} times: a crash, or out of memory")
+    def submit(self, job: PackedJob, report: Report) -> Future[Trial]:
+        return self._threads.submit(
+            self._processes.perform, job, report, self._timeout_s, self._closed.is_set
+        )
 
     def close(self) -> None:
-        with self._lock:
-            self._closed, workers = True, list(self._workers.values())
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.shutdown(kill_workers=True)
-
-
-def _follow_parent(parent_id: int) -> None:
-    """The parent handles Ctrl-C. If it is killed outright, this worker ends by itself."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent_id:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+        self._closed.set()
+        self._threads.shutdown(cancel_futures=True)
+        self._processes.close()
 
 
 class DaskCluster:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, timeout_s: float | None) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise InputError("--cluster needs Dask: install hoverbench with its `cluster` extra") from None
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # a loss gets one message of ours
         try:
             self._client = Client(address, timeout=5, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error})") from None
-        self._executor = self._client.get_executor(pure=False)
+        self._address, self._timeout_s, self._topic = address, timeout_s, f"hoverbench-{uuid.uuid4().hex}"
         self._contents: dict[Path, Any] = {}
+        self._reports: list[Report] = []
+        self._tasks: set[Any] = set()  # Dask cancels a task that nobody holds
+        self._client.subscribe_topic(self._topic, self._on_progress)
 
-    def submit(self, parcel: Parcel) -> Future[Trial]:
-        paths = files_to_ship(parcel)
-        for path in set(paths) - self._contents.keys():
-            # A task, not scattered data: it is sent once, and survives the loss of a worker.
-            self._contents[path] = self._client.submit(bytes, path.read_bytes())
-        contents = [self._contents[path] for path in paths]
-        future: Future[Trial] = self._executor.submit(
-            _on_dask_worker, parcel, list(map(str, paths)), contents
+    def _on_progress(self, event: tuple[float, dict[str, Any]]) -> None:
+        _, message = event
+        self._reports[message["job"]](message["share"])
+
+    def submit(self, job: PackedJob, report: Report) -> Future[Trial]:
+        self._reports.append(report)
+        result: Future[Trial] = Future()
+        try:
+            for path in set(job.files()) - self._contents.keys():
+                # A task, not scattered data: it is sent once, and survives the loss of a worker.
+                self._contents[path] = self._client.submit(bytes, path.read_bytes())
+            contents = {str(path): self._contents[path] for path in job.files()}
+            task = self._client.submit(
+                _on_dask_worker,
+                job,
+                contents,
+                self._timeout_s,
+                self._topic,
+                len(self._reports) - 1,
+                pure=False,
+            )
+        except Exception as error:
+            raise self._lost(error) from None
+        self._tasks.add(task)
+        task.add_done_callback(lambda done: self._settle(done, job, result))
+        return result
+
+    def _settle(self, task: Any, job: PackedJob, result: Future[Trial]) -> None:
+        from distributed import KilledWorker
+
+        self._tasks.discard(task)
+        try:
+            trial = task.result()
+        except KilledWorker:
+            trial = job.failure("its Dask worker died several times, perhaps for lack of memory")
+        except (Exception, CancelledError) as error:
+            result.set_exception(self._lost(error))
+            return
+        if trial.error and job.plugin_files and (trial.traceback or "could not load" in trial.error):
+            trial.error += _UNDECLARED
+        result.set_result(trial)
+
+    def _lost(self, error: BaseException) -> InputError:
+        cause = f"{type(error).__name__}: {getattr(error, 'reason', error)!s:.200}"
+        return InputError(
+            f"--cluster {self._address}: the scheduler was lost, or cannot run jobs ({cause}). "
+            "Results that had arrived are kept"
         )
-        return future
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
         self._client.close()
 
 
-def _on_dask_worker(parcel: Parcel, names: list[str], contents: list[bytes]) -> Trial:
+_processes_of_worker = Processes(os.cpu_count() or 1)
+_last_topic = ""
+
+
+def _on_dask_worker(
+    job: PackedJob, contents: dict[str, bytes], timeout_s: float | None, topic: str, number: int
+) -> Trial:
     from distributed import get_worker
 
-    return perform_shipped(parcel, names, contents, Path(get_worker().local_directory, "hoverbench"))
+    global _last_topic
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    if topic != _last_topic:  # a new command gets new processes, which load the code as it is now
+        _last_topic = topic
+        _processes_of_worker.close()
+
+    def report(share: float) -> None:
+        worker.log_event(topic, {"job": number, "share": share})
+
+    with tempfile.TemporaryDirectory(dir=worker.local_directory) as root:
+        laid_out = job.laid_out(contents, Path(root).resolve())
+        # Dask cannot stop a running task. It only marks it, when the command has gone.
+        return _processes_of_worker.perform(laid_out, report, timeout_s, lambda: task.state != "executing")

@@ -1,27 +1,27 @@
 """The unit of work: one controller, and one training seed if it learns, on one world."""
 
-import contextlib
-import sys
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hoverbench.components import reads
 from hoverbench.components.failures import describe_failure
 from hoverbench.components.kinds import Component, Controller
 from hoverbench.components.learner import Learner
 from hoverbench.components.mission import Array
-from hoverbench.components.registry import Registry
-from hoverbench.components.source import core_digest
+from hoverbench.components.source import is_built_in
 from hoverbench.errors import InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
-from hoverbench.evaluation.fairness import require_local
+from hoverbench.evaluation.conduct import require_fair
 from hoverbench.evaluation.rollout import Pilot, evaluate
-from hoverbench.evaluation.training import Progress, train
-from hoverbench.files import digest, paths_in
+from hoverbench.evaluation.survey import Physics, record_flight, require_repeatable, summarise
+from hoverbench.evaluation.training import train, would_repeat
+from hoverbench.log import log
 from hoverbench.simulation.frames import Frame
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.world import World
+
+Report = Callable[[float], None]  # takes the share of a job's training that is done
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,11 @@ class Job:
     controller: Controller
     episodes: Episodes
     seed: int = 0
+    redrawn: bool = False  # see Pilot
     saved_policy: Path | None = None  # a checkpoint to score instead of training
     resume_path: Path | None = None  # where training keeps its checkpoint
+    stored_training: Path | None = None  # the finished checkpoint of a job with the same key
+    optional: bool = False  # a seed that was not asked for, and is kept only if its training still holds
 
     @property
     def components(self) -> tuple[Component, ...]:
@@ -42,37 +45,9 @@ class Job:
     def trains(self) -> bool:
         return isinstance(self.controller, Learner) and self.saved_policy is None
 
-    def is_portable(self, registry: Registry) -> bool:
-        """A class handed over in Python has no source that another process could load or compare."""
-        return type(self.controller) in registry.origins
-
-    def code_digest(self, registry: Registry) -> str:
-        return digest([core_digest(), [registry.code(type(part)).digest for part in self.components]])
-
-    def sources(self, registry: Registry) -> set[Path]:
-        parts = self.components if self.is_portable(registry) else ()
-        return {file for part in parts for file in registry.code(type(part)).files}
-
-    def inputs_read(self, registry: Registry) -> dict[str, str]:
-        """The files that plugins have opened so far, beyond those that the key covers."""
-        return reads.snapshot(
-            self.sources(registry), paths_in([part.model_dump() for part in self.components])
-        )
-
-    def key(self, registry: Registry) -> str:
-        """Equal only for jobs that must give the same scores."""
-        libraries = [registry.code(type(part)).libraries for part in self.components]
-        controller = self.controller.name, self.controller.model_dump(), self.saved_policy
-        return digest(
-            [
-                self.world.fingerprint,
-                controller,
-                self.seed,
-                self.episodes,
-                self.code_digest(registry),
-                libraries,
-            ]
-        )
+    @property
+    def is_built_in(self) -> bool:
+        return all(map(is_built_in, self.components))
 
 
 @dataclass
@@ -86,75 +61,88 @@ class Trial:
     train_steps: int = 0
     train_s: float = 0.0
     score_s: float = 0.0
+    physics: Physics = field(default_factory=dict)
     error: str | None = None
     traceback: str = ""
-    reads: dict[str, str] = field(default_factory=dict)  # files that plugins opened, with their digests
+    run_id: str | None = None
+    # The rest is not part of a stored result.
     frames: list[Frame] = field(default_factory=list)
     swap_steps: list[Array] = field(default_factory=list)
     checkpoint: bytes | None = None
-    run_id: str | None = None
+    reused_training: bool = False
+    dropped: bool = False  # an optional seed whose training no longer holds
+    refusal: str | None = None  # why no controller can be ranked on this world
 
 
-def perform(job: Job, registry: Registry) -> Trial:
+def perform(job: Job, report: Report) -> Trial:
     """Never raises for a plugin's fault, so that one controller cannot stop the others."""
     trial = Trial(job.seed)
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # stdout is kept for results
-            job.controller.check(job.world.mission)
-            pilot = _prepare(job, trial, registry)
-            started = time.perf_counter()
-            if job.controller.sees == "local":
-                require_local(job.world, pilot)
-            vars(trial).update(vars(evaluate(job.world, pilot, job.episodes)))
-            trial.score_s = time.perf_counter() - started
+        flight = record_flight(job.world)
+        trial.physics, trial.refusal = summarise(flight), _refusal(job.world, flight)
+        if trial.refusal is None:
+            _score(job, trial, report)
+            trial.refusal = _refusal(job.world, flight)  # again, as the episodes may have left state behind
     except (Exception, SystemExit) as error:
         trial.error, trial.traceback = describe_failure(error)
         if job.resume_path and job.resume_path.is_file():
             trial.checkpoint = job.resume_path.read_bytes()  # the last good one
-    trial.reads = job.inputs_read(registry)
     return trial
 
 
-def _prepare(job: Job, trial: Trial, registry: Registry) -> Pilot:
-    if not isinstance(job.controller, Learner):
-        return Pilot(job.controller)
-    if job.saved_policy:
-        run = Checkpoint.load(job.saved_policy)
-    else:
-        _vet_resume(job, registry)
-        run = train(
-            job.world,
-            job.controller,
-            job.seed,
-            job.resume_path,
-            _announcer(job),
-            lambda: job.inputs_read(registry),
-        )
-    trial.curve, trial.train_steps, trial.train_s = run.curve, run.train_steps, run.train_s
-    trial.checkpoint = run.to_bytes()
-    return Pilot(job.controller, run.weights)
-
-
-def _vet_resume(job: Job, registry: Registry) -> None:
-    if not (job.resume_path and job.resume_path.exists()):
-        return
+def _refusal(world: World, flight: dict[str, Array]) -> str | None:
+    if all(map(is_built_in, world.models)):  # which the tests hold to the contract
+        return None
     try:
-        if not reads.still_holds(Checkpoint.load(job.resume_path).reads, job.sources(registry)):
-            raise InputError("a file that it read has changed")
-        print(f"  {job.title}: resuming from its checkpoint", file=sys.stderr)
+        require_repeatable(world, flight)
     except InputError as error:
-        print(f"  {job.title}: training afresh: {error}", file=sys.stderr)
-        job.resume_path.unlink(missing_ok=True)
+        return str(error)
+    return None
 
 
-def _announcer(job: Job) -> Progress:
-    said_at = time.monotonic()
+def _score(job: Job, trial: Trial, report: Report) -> None:
+    job.controller.check(job.world.mission)
+    pilot = Pilot(job.controller, redrawn=job.redrawn)
+    if isinstance(job.controller, Learner):
+        run = _finished_training(job, job.controller)
+        trial.reused_training, trial.dropped = run is not None, run is None and job.optional
+        if trial.dropped:
+            return
+        run = run or _train(job, job.controller, report)
+        trial.curve, trial.train_steps, trial.train_s = run.curve, run.train_steps, run.train_s
+        trial.checkpoint = replace(run, state={}).to_bytes()  # flying needs no optimiser or replay buffer
+        pilot = replace(pilot, weights=run.weights)
+    started = time.perf_counter()
+    if not is_built_in(job.controller):
+        require_fair(job.world, pilot)
+    vars(trial).update(vars(evaluate(job.world, pilot, job.episodes)))
+    trial.score_s = time.perf_counter() - started
 
-    def announce(share: float, point: dict[str, float]) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at > 8 and share < 1:
-            said_at = time.monotonic()
-            served = point["validation_served"]
-            print(f"  {job.title}: {share:.0%} trained, {served:.1f} served on validation", file=sys.stderr)
 
-    return announce
+def _finished_training(job: Job, learner: Learner) -> Checkpoint | None:
+    if job.saved_policy:
+        return Checkpoint.load(job.saved_policy)
+    return _vetted(job, learner, job.stored_training) if job.stored_training else None
+
+
+def _train(job: Job, learner: Learner, report: Report) -> Checkpoint:
+    if job.resume_path and job.resume_path.exists():
+        if _vetted(job, learner, job.resume_path):
+            log.info(f"  {job.title}: resuming from its checkpoint")
+        else:
+            job.resume_path.unlink(missing_ok=True)
+    return train(job.world, learner, job.seed, job.resume_path, lambda share, _: report(share))
+
+
+def _vetted(job: Job, learner: Learner, path: Path) -> Checkpoint | None:
+    """The checkpoint, unless it is damaged or the same training would now go differently."""
+    try:
+        run = Checkpoint.load(path)
+    except InputError as error:
+        cause = str(error)
+    else:
+        if job.is_built_in or would_repeat(job.world, learner, run):
+            return run
+        cause = "its first update no longer gives the same weights"
+    log.info(f"  {job.title}: {'left out' if job.optional else 'training afresh'}: {cause}")
+    return None

@@ -25,9 +25,10 @@ class Pilot:
 
     controller: Controller
     weights: Arrays | None = None
+    redrawn: bool = False  # with other random numbers, to measure the controller's own luck
 
     def start(self, world: World, episodes: Episodes) -> Act:
-        rngs = episodes.rngs(world.scenario.evaluation.seed, "controller")
+        rngs = episodes.rngs(world.scenario.evaluation.seed, "redrawn" if self.redrawn else "controller")
         if isinstance(self.controller, Learner) and self.weights is not None:
             weights = {name: array.copy() for name, array in self.weights.items()}
             act = self.controller.policy(world.mission, weights, rngs)

@@ -1,18 +1,18 @@
 """The loop around every learner: update, validate, keep the best, save, resume."""
 
 import math
-import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from hoverbench.components.learner import Arrays, Learner
+from hoverbench.components.learner import Arrays, Learner, Trainer
 from hoverbench.errors import ContractError, InputError
-from hoverbench.evaluation.checkpoint import Checkpoint
+from hoverbench.evaluation.checkpoint import Checkpoint, checksum
 from hoverbench.evaluation.rollout import Pilot, evaluate
+from hoverbench.evaluation.survey import disagreement, survey
+from hoverbench.log import log
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.training_ground import TrainingGround
 from hoverbench.simulation.world import World
@@ -26,13 +26,13 @@ def train(
     seed: int,
     path: Path | None = None,
     report: Progress | None = None,
-    inputs_read: Callable[[], dict[str, str]] = dict,
 ) -> Checkpoint:
     """Train one seed. With `path`, carry on from the checkpoint there, and keep it current."""
     if path and path.exists():
         run = Checkpoint.load(path)
     else:
         run = Checkpoint(learner.name, learner.model_dump(), world.fingerprint, seed)
+        run.scenario, run.setting, run.physics = world.scenario.name, world.setting, survey(world)
     if run.finished:
         return run
     trainer = learner.trainer(TrainingGround(world, seed))
@@ -51,6 +51,8 @@ def train(
                 else "it has no checkpoint"
             )
             raise ContractError(f"training produced NaN or infinity in update {index + 1}; {kept}")
+        if index == 0:
+            run.first_update = _checksum_of(trainer)
         if index + 1 not in stops:
             continue
         scores = evaluate(world, Pilot(learner, weights), validation).episodes
@@ -64,13 +66,26 @@ def train(
         run.curve.append(figures | means | {"step": run.train_steps, "train_s": run.train_s})
         if path:
             try:
-                replace(run, reads=run.reads | inputs_read()).save(path)
+                run.save(path)
             except InputError as error:  # a full disk must not end the training
-                print(f"warning: {error}; this training cannot be resumed", file=sys.stderr)
+                log.warning(f"{error}; this training cannot be resumed")
                 path = None
         if report:
             report(run.updates / updates, run.curve[-1])
     return run
+
+
+def would_repeat(world: World, learner: Learner, run: Checkpoint) -> bool:
+    """Whether training now starts as that run did. This sees inputs that no list of files could."""
+    if disagreement(run.physics, survey(world)):
+        return False
+    trainer = learner.trainer(TrainingGround(world, run.seed))
+    trainer.update(0, 0.0)
+    return _checksum_of(trainer) == run.first_update
+
+
+def _checksum_of(trainer: Trainer) -> str:
+    return checksum(checksum("", _copied(trainer.weights())), _copied(trainer.state()))
 
 
 def _copied(arrays: Arrays) -> Arrays:

@@ -9,9 +9,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hoverbench.files import write_atomic
-from hoverbench.reports.cells import Cells
 from hoverbench.reports.pages import render_page
 from hoverbench.reports.style import render
+from hoverbench.reports.text import Cells
 from hoverbench.results.rows import Row
 
 

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from hoverbench.components.kinds import Component, Controller
 from hoverbench.components.registry import Registry
-from hoverbench.reports.cells import markdown_table, one_line, text_table
+from hoverbench.reports.text import markdown_table, one_line, text_table
 from hoverbench.scenario.options import spell
 from hoverbench.scenario.schema import Scenario
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hoverbench.components.mission import Array, Mission
-from hoverbench.reports.cells import one_line
 from hoverbench.reports.pages import render_page
+from hoverbench.reports.text import one_line
 from hoverbench.simulation.frames import DRONE_COLOURS, Frame, draw_frame
 
 Flights = Mapping[str, list[Frame]]

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hoverbench.reports import figures
-from hoverbench.reports.cells import one_line, text_table
 from hoverbench.reports.document import Plot, save_plot
 from hoverbench.reports.style import Palette
+from hoverbench.reports.text import one_line, text_table
 from hoverbench.results.rows import Row
 
 PLOT = "coverage-by-fleet-size"

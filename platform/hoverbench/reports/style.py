@@ -9,7 +9,7 @@ from typing import Any, ParamSpec
 import matplotlib
 from matplotlib.figure import Figure
 
-from hoverbench.reports.cells import one_line
+from hoverbench.reports.text import one_line
 
 Arguments = ParamSpec("Arguments")
 COLUMN_IN = 3.4

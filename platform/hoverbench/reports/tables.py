@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
 
 from hoverbench.evaluation.metrics import METRICS
-from hoverbench.reports.cells import (
+from hoverbench.reports.marl_eval import marl_eval_json
+from hoverbench.reports.text import (
     csv_table,
     latex_text,
     markdown_table,
@@ -14,6 +14,7 @@ from hoverbench.reports.cells import (
     text_table,
 )
 from hoverbench.results.boards import Board, Results
+from hoverbench.results.rows import counted
 from hoverbench.results.statistics import Estimate
 
 _HEADLINE = ("served", "coverage", "energy_kj", "reward")
@@ -38,7 +39,7 @@ def board_cells(board: Board) -> list[list[str]]:
                 row.controller,
                 row.sees,
                 *figures,
-                "; ".join([*row.notes, *[f"level with {place.level_with}"] * bool(place.level_with)]),
+                "; ".join(row.notes),
             ]
         )
     return lines if any(line[-1] for line in lines[1:]) else [line[:-1] for line in lines]
@@ -46,12 +47,12 @@ def board_cells(board: Board) -> list[list[str]]:
 
 def caption(board: Board) -> str:
     episodes = board.first.identity["evaluation.episodes"]
-    sentences = [f"Ranked by {board.metric} on {episodes} episode{'s' * (episodes > 1)}, with 95% intervals."]
-    if any(place.tied for place in board.places):
-        sentences.append("Ranks marked = cannot be told apart.")
+    sentences = [f"Ranked by {board.metric} on {counted(episodes, 'episode')}, with 95% intervals."]
+    if any(place.rank != place.rank_worst for place in board.places):
+        sentences.append("A range gives the ranks that paired tests cannot rule out.")
     if board.bound is not None:
         sentences.append(f"Hard bound: {board.bound:.1f} users served.")
-    return " ".join([*sentences, *board.warnings, f"Fingerprint {board.first.fingerprint}."])
+    return " ".join([*sentences, f"Fingerprint {board.first.fingerprint}."])
 
 
 def _text(board: Board) -> str:
@@ -87,31 +88,6 @@ def _latex(board: Board) -> str:
     )
 
 
-def _marl_eval(results: Results) -> str:
-    """Environment, task, algorithm, run. A run's steps are its validations; a fixed policy has one."""
-    tasks: dict[str, Any] = {}
-    for board in results.boards:
-        task = board.title
-        task += f" {board.first.fingerprint}" * (task in tasks)
-        for row in board.scored:
-            for trial in row.trials:
-                final = {
-                    "return": trial.episodes["reward"].tolist(),
-                    "served": trial.episodes["served"].tolist(),
-                }
-                steps = [
-                    {
-                        "step_count": p["step"],
-                        "return": [p["validation_reward"]],
-                        "served": [p["validation_served"]],
-                    }
-                    for p in trial.curve
-                ] or [{"step_count": 0, **final}]
-                run = {f"step_{k}": step for k, step in enumerate(steps, 1)} | {"absolute_metrics": final}
-                tasks.setdefault(task, {}).setdefault(row.controller, {})[f"seed_{trial.seed}"] = run
-    return json.dumps({"hoverbench": tasks})
-
-
 def _each(render: Callable[[Board], str]) -> Callable[[Results], str]:
     return lambda results: "\n\n".join(map(render, results.boards))
 
@@ -122,5 +98,5 @@ FORMATS: dict[str, Callable[[Results], str]] = {
     "markdown": _each(_markdown),
     "latex": _each(_latex),
     "csv": csv_table,
-    "marl-eval": _marl_eval,
+    "marl-eval": marl_eval_json,
 }

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from hoverbench.reports.cells import markdown_table, one_line, text_table
+from hoverbench.reports.text import markdown_table, one_line, text_table
 from hoverbench.results.gate import Verdict
 
 

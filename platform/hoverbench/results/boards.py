@@ -19,55 +19,46 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Place:
     row: Row
-    rank: int | None = None  # None for references and failed rows
-    tied: bool = False
+    rank: int | None = None  # 1 + the rows that are significantly better. None for a row that is not ranked.
+    rank_worst: int | None = None  # the rows that are ranked, less those that are significantly worse
     behind: Estimate | None = None  # the paired difference from the leader
-    level_with: str | None = None  # the row just above, if it has a better rank yet cannot be told apart
 
     @property
     def label(self) -> str:
-        return "-" if self.rank is None else f"{self.rank}{'=' * self.tied}"
+        if self.rank is None:
+            return "-"
+        return str(self.rank) if self.rank == self.rank_worst else f"{self.rank}-{self.rank_worst}"
 
 
 class Board:
     def __init__(self, rows: list[Row], metric: str = "reward") -> None:
-        self.metric, self.first, self._rows = metric, rows[0], rows
+        self.metric, self.rows = metric, rows
+        self.first = min(rows, key=lambda row: len(row.settings))  # the plainest way to ask for this board
         self.title = self.first.title
-        sign = METRICS[metric].sign
-        self.scored = sorted(
-            (row for row in rows if not row.error),
-            key=lambda row: (-sign * row.scores(metric).mean(), row.controller),
-        )
+        self.scored = self._best_first([row for row in rows if row.status == "ok"])
+
+    def _best_first(self, rows: list[Row]) -> list[Row]:
+        sign = METRICS[self.metric].sign
+        return sorted(rows, key=lambda row: (-sign * row.scores(self.metric).mean(), row.controller))
 
     @cached_property
     def places(self) -> list[Place]:
-        """A row shares the rank of the best row of its group until it can be told apart from that row."""
-        ranked = [row for row in self.scored if row.sees != "oracle"]
-        samples = [row.scores(self.metric) for row in ranked]
-        leaders: list[int] = []
-        level_with: dict[int, str] = {}
+        """Each row gets the range of ranks that the paired tests allow."""
+        ranked = [row for row in self.scored if row.is_ranked]
+        places = []
         if ranked:
-            apart = distinguishable(samples)
+            apart = distinguishable([row.scores(self.metric) for row in ranked])
             # Two learners cannot be told apart while the spread of either is unknown.
-            trained, single = np.array([(row.trained, row.single_seed) for row in ranked]).T
-            apart &= ~(np.outer(trained, single) | np.outer(single, trained))
-            for k in range(len(ranked)):
-                leaders.append(k if k == 0 or apart[leaders[-1], k] else leaders[-1])
-                if k and leaders[k] == k and not apart[k - 1, k]:
-                    level_with[k] = ranked[k - 1].controller
-        tied = {leader for k, leader in enumerate(leaders) if leader != k} | level_with.keys()
-        places = [
-            Place(
-                row,
-                leader + 1,
-                leader in tied,
-                row.compare(ranked[0], self.metric) if k else None,
-                level_with.get(k),
-            )
-            for k, (row, leader) in enumerate(zip(ranked, leaders, strict=True))
-        ]
-        unranked = [row for row in self.scored if row.sees == "oracle"] + [
-            row for row in self._rows if row.error
+            learned, single = np.array([(row.learned, row.single_seed) for row in ranked]).T
+            apart &= ~(np.outer(learned, single) | np.outer(single, learned))
+            for k, row in enumerate(ranked):
+                better, worse = int(apart[k, :k].sum()), int(apart[k, k:].sum())
+                behind = row.compare(ranked[0], self.metric) if k else None
+                places.append(Place(row, 1 + better, len(ranked) - worse, behind))
+        unranked = [
+            *(row for row in self.scored if not row.is_ranked),
+            *self._best_first([row for row in self.rows if row.status == "outdated"]),
+            *(row for row in self.rows if row.error),
         ]
         return places + [Place(row) for row in unranked]
 
@@ -75,14 +66,6 @@ class Board:
     def bound(self) -> float | None:
         """The mean of min(active users, drones x capacity)."""
         return float(self.scored[0].scores("bound").mean()) if self.scored else None
-
-    @cached_property
-    def warnings(self) -> list[str]:
-        return [
-            f"These rows were scored with different code of the model '{name}'. Rerun them before comparing."
-            for name in self.first.model_code
-            if len({row.model_code.get(name) for row in self.scored}) > 1
-        ]
 
 
 def _tell_namesakes_apart(boards: list[Board]) -> None:
@@ -122,20 +105,24 @@ class Results:
 
     def to_json(self) -> dict[str, list[dict[str, Any]]]:
         """The document that `--json` prints."""
-        return {
-            "results": [
+        results = []
+        for board in self.boards:
+            bound = board.bound
+            results += [
                 place.row.summary()
-                | {"rank": place.rank, "tied": place.tied, "level_with": place.level_with, "bound": bound}
-                | ({"warnings": board.warnings} if board.warnings else {})
-                | {"behind_leader": place.behind and place.behind.to_json()}
-                for board, bound in ((board, board.bound) for board in self.boards)
+                | {"rank": place.rank, "rank_worst": place.rank_worst, "tied": place.rank != place.rank_worst}
+                | {"bound": bound, "behind_leader": place.behind and place.behind.to_json()}
                 for place in board.places
             ]
-        }
+        return {"results": results}
 
     def __repr__(self) -> str:
-        columns = ["scenario", "rank", "controller", "served", "coverage", "energy_kj", "reward"]
-        return self.to_dataframe().reindex(columns=columns).to_string(index=False)
+        places = [(board, place) for board in self.boards for place in board.places]
+        table = self.to_dataframe().assign(
+            scenario=[board.title for board, _ in places], rank=[place.label for _, place in places]
+        )
+        columns = ["scenario", "rank", "controller", "served", "coverage", "energy_kj", "reward", "notes"]
+        return table.reindex(columns=columns).to_string(index=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -150,11 +137,7 @@ class Results:
                     f"{metric}_low": figures["low"],
                     f"{metric}_high": figures["high"],
                 }
-            yield (
-                flat
-                | summary["settings"]
-                | {"notes": "; ".join([*summary.get("notes", ()), *summary.get("warnings", ())])}
-            )
+            yield (flat | summary["settings"] | {"notes": "; ".join(summary.get("notes", ()))})
 
     def to_dataframe(self) -> "pd.DataFrame":
         """One line for each scenario and controller."""
@@ -169,11 +152,12 @@ class Results:
         frames = [
             pd.DataFrame(
                 {"scenario": row.scenario, "fingerprint": row.fingerprint, "controller": row.controller}
+                | {"status": row.status}
                 | {key: [value] * len(trial.episodes["served"]) for key, value in row.settings.items()}
                 | {"seed": trial.seed, "episode": range(len(trial.episodes["served"])), **trial.episodes}
             )
             for board in self.boards
-            for row in board.scored
+            for row in (place.row for place in board.places if not place.row.error)
             for trial in row.trials
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
@@ -183,6 +167,9 @@ class Results:
         if len(self.boards) != 1:
             raise InputError(f"a difference needs the results of one scenario, not {len(self.boards)}")
         rows = {row.controller: row for row in self.boards[0].scored}
+        for row in self.rows:
+            if row.outdated and row.controller in (first, second):
+                raise InputError(f"{row.controller} is {row.notes[0]}")
         for name, known in [(first, list(rows)), (second, list(rows)), (metric, list(METRICS))]:
             if name not in known:
                 raise InputError(f"there are no scores of '{name}'; {suggest(name, known)}")

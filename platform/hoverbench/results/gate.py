@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from hoverbench.components.mission import Array
 from hoverbench.evaluation.metrics import METRICS
-from hoverbench.results.statistics import estimate
+from hoverbench.results.statistics import Estimate, estimate
 
 _LEVEL = 0.98  # two-sided, so a one-sided test at 1%
 _CAP_LEVEL = 0.998
@@ -24,22 +26,35 @@ class Verdict:
         return self.status in ("unchanged", "improved")
 
 
-def judge(subject: str, metric: str, old: Array, new: Array, tolerance: float) -> Verdict:
-    """Scores are (training seeds, episodes), and are paired by both."""
+def judge(
+    subject: str, metric: str, old: Array, new: Array, tolerance: float, luck: float | None = None
+) -> Verdict:
+    """Scores are (training seeds, episodes), and are paired by both.
+
+    `luck` is how much an episode's score changed when the recorded controller drew other random numbers.
+    """
     change, base, digits = estimate(new - old), abs(float(old.mean())), METRICS[metric].digits + 1
     # With one episode there is no measure of noise, and the tolerance alone decides.
-    noise = change.half_width(_LEVEL) or 0.0
-    if len(old) > 1 and noise:
-        # Seeds that collapse would inflate the noise that excuses them. So the baseline's own spread caps it.
-        noise = min(noise, math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or math.inf))
+    # Missions or seeds that collapse would inflate the noise that excuses them, so the baseline caps it.
+    noise = min(change.half_width(_LEVEL) or 0.0, _most_noise(old, new, luck))
     detail = f"{old.mean():.{digits}f} -> {new.mean():.{digits}f}"
     if base:
-        detail += (
-            f" ({round(change.mean / base, 4) + 0:+.2%}" + f" ± {noise / base:.2%}" * bool(change.parts) + ")"
-        )
+        interval = f" ± {noise / base:.2%}" if change.parts else ""
+        detail += f" ({round(change.mean / base, 4) + 0:+.2%}{interval})"
     # The floor covers the rounding of the recorded scores.
     if abs(change.mean) <= max(max(tolerance, 1e-7) * base, noise):
         return Verdict(subject, metric, "unchanged", detail)
     return Verdict(
         subject, metric, "improved" if change.mean * METRICS[metric].sign > 0 else "regressed", detail
     )
+
+
+def _most_noise(old: Array, new: Array, luck: float | None) -> float:
+    """The largest change of the mean that other random numbers alone could make."""
+    seeds, episodes = old.shape
+    if seeds > 1 or episodes == 1:
+        return math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or 0.0)
+    if luck is None:  # then all of the baseline's spread may be luck
+        luck = math.sqrt(2) * float(old.std(ddof=1))
+    redrawn = int((~np.isclose(new, old, rtol=1e-6)).sum())  # an episode that is unchanged had the same luck
+    return Estimate(0.0, ((luck**2 * redrawn / episodes**2, episodes - 1),)).half_width(_CAP_LEVEL) or 0.0

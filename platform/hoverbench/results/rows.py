@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,12 +10,18 @@ from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.evaluation.metrics import METRICS
+from hoverbench.evaluation.survey import Physics
 from hoverbench.results.statistics import Estimate, difference, estimate
 from hoverbench.scenario.options import spell
 
-FORMAT = 1
-_ENOUGH_SEEDS = 5
-_STORED = ("seed", "curve", "train_steps", "train_s", "score_s", "error", "traceback", "reads", "run_id")
+FORMAT = 2
+_STORED = ("seed", "curve", "train_steps", "train_s", "score_s", "physics", "error", "traceback", "run_id")
+SAME_TRACKS = "trained and tested on the same tracks"
+_FOUND_ON_READING = ("outdated", "later_failure")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def titled(scenario: str, settings: dict[str, Any]) -> str:
@@ -35,11 +41,28 @@ class Row:
     parameters: dict[str, Any]
     sees: str
     trained: bool  # here, as opposed to fixed or loaded from a checkpoint
-    same_tracks: bool
-    model_code: dict[str, str]  # digests of the code of models from other packages
     provenance: dict[str, Any]  # command, versions and git commit
     trials: list[Trial] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    owner: str = ""  # who ran it, from which file; empty for a built-in controller
+    command: str = ""  # that scores this row again
     run_id: str | None = None
+    outdated: str | None = None  # what in its world has changed since
+    later_failure: str | None = None  # of an attempt to score it again
+
+    @property
+    def status(self) -> Literal["ok", "outdated", "failed"]:
+        if self.error:
+            return "failed"
+        return "outdated" if self.outdated else "ok"
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.status == "ok" and self.sees != "oracle"
+
+    @property
+    def physics(self) -> Physics:
+        return self.trials[0].physics
 
     @property
     def title(self) -> str:
@@ -49,7 +72,9 @@ class Row:
     def error(self) -> str | None:
         """One failed seed fails the row: dropping it would flatter the learner."""
         failed = next((trial for trial in self.trials if trial.error), None)
-        return f"seed {failed.seed}: " * self.trained + str(failed.error) if failed else None
+        if failed is None:
+            return None
+        return f"seed {failed.seed}: {failed.error}" if self.trained else failed.error
 
     def scores(self, metric: str) -> Array:
         """(training seeds, episodes)."""
@@ -64,42 +89,60 @@ class Row:
         return _honest(how(self.scores(metric), other.scores(metric)), self, other)
 
     @property
-    def single_seed(self) -> bool:
-        return self.trained and len(self.trials) == 1
+    def learned(self) -> bool:
+        """Trained for this row, or flown from a checkpoint."""
+        return self.trained or self.training_steps > 0
 
     @property
-    def training(self) -> tuple[int, float]:
-        """World steps and seconds, for one seed."""
-        return max(t.train_steps for t in self.trials), sum(t.train_s for t in self.trials) / len(self.trials)
+    def single_seed(self) -> bool:
+        return self.learned and len(self.trials) == 1
+
+    @property
+    def training_steps(self) -> int:
+        return max(trial.train_steps for trial in self.trials)
+
+    @property
+    def training_s(self) -> float:
+        """For one seed."""
+        return sum(trial.train_s for trial in self.trials) / len(self.trials)
 
     @property
     def notes(self) -> list[str]:
         if self.error:
             return [f"failed: {self.error}"]
-        (steps, seconds), seeds = self.training, len(self.trials)
-        notes = ["a reference, not ranked"] * (self.sees == "oracle")
-        if steps:
-            saved = "" if self.trained else "saved policy, "
-            notes.append(f"{saved}{seeds} seed{'s' * (seeds > 1)} x {steps:,} steps in {seconds:.0f} s")
-            notes += ["trained and tested on the same tracks"] * (self.same_tracks and self.trained)
-        if (self.trained or seeds > 1) and seeds < _ENOUGH_SEEDS:
-            notes.append("too few seeds for an interval" if seeds == 1 else "too few seeds for a close call")
-        return notes
+        notes = []
+        if self.outdated:
+            notes.append(f"outdated: its {self.outdated} has changed since; refresh it with: {self.command}")
+        if self.later_failure:
+            notes.append(f"a later run failed: {self.later_failure}")
+        if self.sees == "oracle":
+            notes.append("a reference, not ranked")
+        if self.learned:
+            origin = "" if self.trained else "saved policy, "
+            budget = f"{counted(len(self.trials), 'seed')} x {self.training_steps:,} steps"
+            notes.append(f"{origin}{budget} in {self.training_s:.0f} s")
+        if self.single_seed:
+            notes.append("one seed gives no interval")
+        return notes + self.caveats
 
     def summary(self) -> dict[str, Any]:
         """The row of `--json`."""
-        shown = ("scenario", "settings", "fingerprint", "controller", "sees", "run_id")
+        shown = ("scenario", "settings", "fingerprint", "controller", "sees", "run_id", "status")
         summary = {key: getattr(self, key) for key in shown}
         summary |= {"episodes": self.identity["evaluation.episodes"], "seeds": len(self.trials)}
         if self.error:
-            return summary | {"status": "failed", "error": self.error, "metrics": {}}
-        steps, seconds = self.training
-        return summary | {
-            "status": "ok",
+            return summary | {"error": self.error, "metrics": {}}
+        summary |= {
             "metrics": {metric: self.estimate(metric).to_json() for metric in METRICS},
-            **({"train_steps": steps, "train_s": seconds} if steps else {}),
             "notes": self.notes,
         }
+        if self.learned:
+            summary |= {"train_steps": self.training_steps, "train_s": self.training_s}
+        if self.outdated:
+            summary["refresh"] = self.command
+        if self.later_failure:
+            summary["later_failure"] = self.later_failure
+        return summary
 
     def to_stored(self) -> dict[str, Any]:
         trials = [
@@ -110,10 +153,13 @@ class Row:
             }
             for trial in self.trials
         ]
-        return {"format": FORMAT, **vars(self), "trials": trials}
+        kept = {key: value for key, value in vars(self).items() if key not in _FOUND_ON_READING}
+        return {"format": FORMAT, **kept, "trials": trials}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Row":
+        if stored["format"] == 1:
+            _upgrade_from_1(stored)
         if stored.pop("format") != FORMAT:
             raise InputError("it holds results in a format that needs a newer hoverbench")
         for trial in stored["trials"]:
@@ -121,6 +167,18 @@ class Row:
                 trial[part] = {key: np.array(values, np.float64) for key, values in trial[part].items()}
         stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
         return cls(**stored)
+
+
+def _upgrade_from_1(stored: dict[str, Any]) -> None:
+    stored["format"], stored["caveats"] = 2, []
+    if stored.pop("same_tracks") and any(trial["train_steps"] for trial in stored["trials"]):
+        stored["caveats"].append(SAME_TRACKS)
+    if models := stored.pop("model_code"):
+        stored["caveats"].append(
+            f"scored by version 0.1, which did not record how {' and '.join(models)} behaved"
+        )
+    for trial in stored["trials"]:
+        del trial["reads"]
 
 
 def _honest(found: Estimate, *rows: Row) -> Estimate:

@@ -7,9 +7,9 @@ from typing import Any
 
 from hoverbench import limits
 from hoverbench.errors import InputError, suggest
-from hoverbench.scenario.draft import Draft, Origin
 from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Drones, Radio, Users
+from hoverbench.scenario.sourced import Origin, SourcedValues
 
 BUNDLED = Path(str(files("hoverbench_scenarios")))
 
@@ -37,39 +37,41 @@ def locate(reference: str | Path, folder: Path = Path(), bundled: Path = BUNDLED
     raise InputError(f"'{reference}' is neither a bundled name nor a file; {hint}")
 
 
-def load_draft(
+def load_values(
     reference: str | Path, settings: Mapping[str, Any] | None = None, folder: Path = Path()
-) -> Draft:
+) -> SourcedValues:
     """`settings` maps dotted keys to values. Relative paths among the arguments start at `folder`."""
     origins = {key: Origin(f"{reference} with --set {key}", folder) for key in settings or {}}
     return _follow(locate(reference, folder), []).with_settings(settings or {}, origins)
 
 
-def _defaults() -> Draft:
+def _defaults() -> SourcedValues:
     """The default components, so that a file can set one of their parameters without naming them."""
     sections: dict[str, tuple[type[Parameters], str]] = {
         "users": (Users, "mobility"),
         "drones": (Drones, "energy"),
         "radio": (Radio, "channel"),
     }
-    return Draft({name: {key: model.model_fields[key].default} for name, (model, key) in sections.items()})
+    return SourcedValues(
+        {name: {key: model.model_fields[key].default} for name, (model, key) in sections.items()}
+    )
 
 
-def _follow(path: Path, children: list[Path]) -> Draft:
-    draft = Draft.read(path, path.stem if path.parent == BUNDLED else None)
+def _follow(path: Path, children: list[Path]) -> SourcedValues:
+    sourced = SourcedValues.read(path, path.stem if path.parent == BUNDLED else None)
     # A variant is never shown under its parent's name or description.
-    draft.values.setdefault("name", path.stem)
-    draft.values.setdefault("description", "")
-    if "extends" not in draft.values:
-        return _defaults().merged(draft)
-    parent, chain = draft.values.pop("extends"), [*children, path.resolve()]
+    sourced.values.setdefault("name", path.stem)
+    sourced.values.setdefault("description", "")
+    if "extends" not in sourced.values:
+        return _defaults().merged(sourced)
+    parent, chain = sourced.values.pop("extends"), [*children, path.resolve()]
     if not isinstance(parent, str):
-        raise draft.error(("extends",), "give one bundled name or path")
+        raise sourced.error(("extends",), "give one bundled name or path")
     try:
         parent_path = locate(parent, path.parent)
         limits.enforce("the chain of files", len(chain), limits.EXTENDS_DEPTH)
     except InputError as error:
-        raise draft.error(("extends",), str(error)) from None
+        raise sourced.error(("extends",), str(error)) from None
     if parent_path.resolve() in chain:
-        raise draft.error(("extends",), "a cycle: " + " -> ".join(p.name for p in [*chain, parent_path]))
-    return _follow(parent_path, chain).merged(draft)
+        raise sourced.error(("extends",), "a cycle: " + " -> ".join(p.name for p in [*chain, parent_path]))
+    return _follow(parent_path, chain).merged(sourced)

@@ -1,12 +1,14 @@
 """The small languages of -c, --set and --sweep. Values are YAML."""
 
 import json
+import math
 import re
 from typing import Any
 
 from hoverbench.errors import InputError
 from hoverbench.scenario.yaml_reader import parse_yaml
 
+_LARGEST_BARE_TOLERANCE = 0.1
 _KEY = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 
@@ -36,6 +38,26 @@ def parse_controller(text: str) -> dict[str, Any]:
     return spec
 
 
+def parse_tolerance(text: str) -> float:
+    """`1%` or `0.01`"""
+    number = text.strip().removesuffix("%").strip()
+    try:
+        value = float(number)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < 100:
+        raise InputError(
+            f"--tolerance {text}: give a percentage below 100, such as 0.5%, or a share, such as 0.005"
+        )
+    if text.strip().endswith("%"):
+        return value / 100
+    if value > _LARGEST_BARE_TOLERANCE:
+        raise InputError(
+            f"--tolerance {text} could mean {value:g}% or {100 * value:g}%; write it with a % sign"
+        )
+    return value
+
+
 def spell(value: Any) -> str:
     """A value as these parsers would read it back."""
     if isinstance(value, str) and re.fullmatch(r"[\w./~][\w./-]*", value) and _value(value, "") == value:
@@ -62,8 +84,11 @@ def _split_commas(text: str) -> list[str]:
     """Commas inside brackets or quotes belong to their value."""
     parts, depth, start = [], 0, 0
     for token in re.finditer(r"""[][{},]|"(?:\\.|[^"\\])*"|'[^']*'""", text):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if token[0] == "," and depth == 0:
+        if token[0] in ("[", "{"):
+            depth += 1
+        elif token[0] in ("]", "}"):
+            depth -= 1
+        elif token[0] == "," and depth == 0:
             parts.append(text[start : token.start()])
             start = token.end()
     return [*parts, text[start:]]

@@ -1,6 +1,6 @@
 """Turns a policy for one drone into a controller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ def per_drone(
     *,
     sees: Literal["local", "global"] = "local",
     batched: bool = False,
+    data_files: Sequence[str] = (),
 ) -> type[Controller]:
     """`policy` maps a flat observation of `hb.parallel_env` to its action in [-1, 1]^2.
 
@@ -37,4 +38,5 @@ def per_drone(
             return act
 
     PerDrone.name, PerDrone.sees, PerDrone.__doc__ = name, sees, policy.__doc__
+    PerDrone.data_files = data_files
     return PerDrone

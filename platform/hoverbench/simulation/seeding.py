@@ -3,13 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
 Split = Literal["train", "validation", "test"]
-Stream = Literal["users", "starts", "channel", "faults", "controller", "demand", "learner"]
-_SPLITS, _STREAMS = get_args(Split), get_args(Stream)
+Stream = Literal["users", "starts", "channel", "faults", "controller", "demand", "learner", "redrawn"]
+# These numbers enter every seed. Add new ones, and never change one.
+_SPLITS: dict[Split, int] = {"train": 0, "validation": 1, "test": 2}
+_STREAMS: dict[Stream, int] = {
+    "users": 0,
+    "starts": 1,
+    "channel": 2,
+    "faults": 3,
+    "controller": 4,
+    "demand": 5,
+    "learner": 6,
+    "redrawn": 7,
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +49,7 @@ class _Generators(Sequence[np.random.Generator]):
     @cached_property
     def _generators(self) -> list[np.random.Generator]:
         seed, episodes, stream = self._key
-        fixed = [_SPLITS.index(episodes.split), _STREAMS.index(stream)]
+        fixed = [_SPLITS[episodes.split], _STREAMS[stream]]
         # Fixed-width words: with bare integers, a large seed could alias another seed's episode.
         words = np.array([[seed, episodes.run, k, *fixed] for k in episodes.indices], np.uint64)
         return [np.random.default_rng(row) for row in words.view(np.uint32)]

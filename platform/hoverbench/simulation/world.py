@@ -12,10 +12,10 @@ from hoverbench.components.kinds import Channel, Component, Energy, Mobility
 from hoverbench.components.mission import Mission
 from hoverbench.components.registry import Registry
 from hoverbench.files import digest, file_digest, map_paths
-from hoverbench.scenario.draft import Draft, Origin
-from hoverbench.scenario.loading import load_draft
+from hoverbench.scenario.loading import load_values
 from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Scenario
+from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.scenario.yaml_reader import dump_yaml
 
 MODEL_VERSION = 1  # raise it when the simulator's rules or the seeding change
@@ -71,6 +71,11 @@ class World:
         values["version"] = {"simulator": MODEL_VERSION} | {m.kind: m.version for m in self.models}
         return {key: value for key, value in flatten(values).items() if value is not None}
 
+    @property
+    def setting(self) -> dict[str, Any]:
+        """What training depends on: the identity, less the number of test episodes."""
+        return {key: value for key, value in self.identity.items() if key != "evaluation.episodes"}
+
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.identity)[:12]
@@ -94,26 +99,26 @@ def _narrow(whole: Parameters, part: type[Part]) -> Part:
     return part(**{key: getattr(whole, key) for key in part.model_fields})
 
 
-def build_world(draft: Draft, registry: Registry) -> World:
-    scenario = draft.validate(Scenario, draft.values)
+def build_world(sourced: SourcedValues, registry: Registry) -> World:
+    scenario = sourced.validate(Scenario, sourced.values)
     models = {
-        kind: registry.create(kind, getattr(getattr(scenario, section), key), draft, (section, key))
+        kind: registry.create(kind, getattr(getattr(scenario, section), key), sourced, (section, key))
         for kind, (section, key) in PLACES.items()
     }
     blamed = PLACES["mobility"]
     try:
         count = models["mobility"].user_count()
     except Exception as error:
-        raise draft.error(blamed, describe_failure(error)[0]) from None
+        raise sourced.error(blamed, describe_failure(error)[0]) from None
     if count is not None:
-        counted = draft.with_setting("users.count", count, Origin(draft.origin(blamed).place))
+        counted = sourced.with_setting("users.count", count, Origin(sourced.origin(blamed).place))
         scenario = counted.validate(Scenario, counted.values)
     world = World(scenario, **models)
     for model in world.models:
         try:
             model.check(world.mission)
         except Exception as error:
-            raise draft.error(PLACES[model.kind], f"{model.name}: {describe_failure(error)[0]}") from None
+            raise sourced.error(PLACES[model.kind], f"{model.name}: {describe_failure(error)[0]}") from None
     return world
 
 
@@ -121,4 +126,4 @@ def load_world(
     scenario: str | Path, settings: Mapping[str, Any] | None = None, plugins: Iterable[str | Path] = ()
 ) -> World:
     """A bundled scenario or a file, with `settings` such as `{"drones.count": 4}`."""
-    return build_world(load_draft(scenario, settings), Registry(plugins))
+    return build_world(load_values(scenario, settings), Registry(plugins))

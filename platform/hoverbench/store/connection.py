@@ -7,19 +7,21 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from hoverbench.errors import InputError
 from hoverbench.files import digest
 
 FINGERPRINT_TAG = "hoverbench.fingerprint"
+LOCK_PATIENCE_S = 120  # another program may hold the database; Python's own wait is 5 s
 _FAULTS = (MlflowException, OSError, sqlite3.Error, SQLAlchemyError)
 
 
@@ -50,9 +52,15 @@ class Connection:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """Commands that share a folder take turns, so SQLite never has two writers."""
-        lock = FileLock(self.database.with_name(".lock")) if self.database else contextlib.nullcontext()
-        with self.translated(), lock:
+        with self.translated(), self._turn():
+            if self.database and self.database.exists():
+                # MLflow gives up on another program's lock after 20 s, halfway through a run's writes.
+                with contextlib.closing(sqlite3.connect(self.database, timeout=LOCK_PATIENCE_S)) as sql:
+                    sql.execute("BEGIN IMMEDIATE")
             yield
+
+    def _turn(self) -> contextlib.AbstractContextManager[object]:
+        return FileLock(self.database.with_name(".lock")) if self.database else contextlib.nullcontext()
 
     @property
     def training_folder(self) -> Path:
@@ -94,14 +102,14 @@ class Connection:
         if write and not writable:
             raise InputError(f"the store {self.name} is read-only; give another with --store")
         if writable:
-            with self.writing():
+            with self._turn():
                 if not database.exists():
                     _create(database)
                 self._rebase(database)
 
     def _rebase(self, database: Path) -> None:
         """MLflow stores absolute artifact paths, which a moved or copied folder would leave behind."""
-        with contextlib.closing(sqlite3.connect(database)) as sql, sql:
+        with contextlib.closing(sqlite3.connect(database, timeout=LOCK_PATIENCE_S)) as sql, sql:
             ours = (
                 "SELECT experiment_id, artifact_location, value "
                 "FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
@@ -126,7 +134,7 @@ def without_password(text: str) -> str:
 
 def _database_path(given: str) -> Path | None:
     if given.startswith("sqlite:///"):
-        return Path(unquote(given.removeprefix("sqlite:///").partition("?")[0])).resolve()
+        return Path(make_url(given).database or "").resolve()
     if given.startswith("file:"):
         given = unquote(urlsplit(given).path)
     elif "://" in given or given == "databricks":
@@ -136,7 +144,13 @@ def _database_path(given: str) -> Path | None:
 
 
 def _sqlite_uri(database: Path) -> str:
-    return f"sqlite:///{quote(str(database))}"
+    """SQLAlchemy writes it, since 2.1 decodes a percent-encoded path and 2.0 does not."""
+    uri = URL.create("sqlite", database=str(database)).render_as_string()
+    if make_url(uri).database != str(database):
+        raise InputError(
+            f"the store {database.parent} has a ? in its path, which needs SQLAlchemy 2.1 or newer"
+        )
+    return f"{uri}?timeout={LOCK_PATIENCE_S}"
 
 
 def _create(database: Path) -> None:

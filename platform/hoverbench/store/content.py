@@ -2,6 +2,8 @@
 
 import io
 import json
+import posixpath
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 from mlflow.entities import Metric, Param
 
 from hoverbench.evaluation.metrics import METRICS, TIMELINES
+from hoverbench.files import digest
 from hoverbench.reports.replay import replay_page
 from hoverbench.results.rows import Row
 from hoverbench.scenario.options import spell
@@ -45,11 +48,14 @@ def _points(row: Row) -> Iterator[tuple[str, float, float]]:
         for step in range(0, len(values), -(-len(values) // _MOST_POINTS)):
             yield f"mission/{name}", values[step], step + 1
     if row.trained:
-        yield from [("train_steps", row.training[0], 0), ("train_s", round(row.training[1], 1), 0)]
+        yield from [("train_steps", row.training_steps, 0), ("train_s", round(row.training_s, 1), 0)]
         for points in zip(*(trial.curve for trial in row.trials), strict=True):
             for key in set.intersection(*map(set, points)) - {"step"}:
-                name = "".join(c if c.isalnum() else "_" for c in key[:200])
-                yield f"training/{name}", float(np.mean([point[key] for point in points])), points[0]["step"]
+                yield (
+                    _key(f"training/{key}"),
+                    float(np.mean([point[key] for point in points])),
+                    points[0]["step"],
+                )
 
 
 def parameters(row: Row) -> list[Param]:
@@ -60,8 +66,16 @@ def parameters(row: Row) -> list[Param]:
         **row.identity,
     }
     return [
-        Param(key, (value if isinstance(value, str) else spell(value))[:500]) for key, value in values.items()
+        Param(_key(key), (value if isinstance(value, str) else spell(value))[:500])
+        for key, value in values.items()
     ]
+
+
+def _key(name: str) -> str:
+    """MLflow allows few characters in a key. A changed one gets a digest, so that no two keys merge."""
+    if re.fullmatch(r"[\w./ -]{1,200}", name) and posixpath.normpath(name) == name:
+        return name
+    return f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name):.200}-{digest(name):.6}"
 
 
 def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:

@@ -7,7 +7,7 @@ from itertools import count
 from mlflow.entities import Experiment as Experiment
 from mlflow.exceptions import MlflowException
 
-from hoverbench.reports.cells import markdown_text, one_line
+from hoverbench.reports.text import markdown_text, one_line
 from hoverbench.results.rows import Row
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
 
@@ -45,7 +45,7 @@ def ensure_experiment(connection: Connection, row: Row) -> str:
                 client.set_experiment_tag(
                     experiment.experiment_id,
                     _NAMES_TAG,
-                    json.dumps([*names[-15:], row.scenario], ensure_ascii=False),
+                    json.dumps([names[0], *names[1:][-14:], row.scenario], ensure_ascii=False),
                 )
             return str(experiment.experiment_id)
         name = f"{one_line(row.title):.200} {row.fingerprint}" + f" ({attempt})" * (attempt > 1)

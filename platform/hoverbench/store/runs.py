@@ -3,17 +3,18 @@
 A run counts only once its status is set, which is the last write. So a kill leaves no partial row.
 """
 
+import contextlib
 import json
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
-from hoverbench.components import reads
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
+from hoverbench.evaluation.survey import disagreement, newest
 from hoverbench.files import digest
+from hoverbench.log import log
 from hoverbench.results.rows import Row
 from hoverbench.simulation.world import World
 from hoverbench.store import content
@@ -22,6 +23,7 @@ from hoverbench.store.experiments import CURRENT, ensure_experiment, find_experi
 from hoverbench.store.search import Found, find_runs
 
 _JOB, _ROW, _SLOT, _SEEDS = "hoverbench.job", "hoverbench.row", "hoverbench.slot", "hoverbench.seed_runs"
+_TRAINING, _PHYSICS = "hoverbench.training", "hoverbench.physics"
 
 
 class Store:
@@ -31,34 +33,53 @@ class Store:
         self._scratch = tempfile.TemporaryDirectory(prefix="hoverbench-")
 
     def rows(self, experiment_ids: list[str]) -> list[Row]:
-        """The current row of each controller, oldest first."""
+        """The current row of each controller, oldest first. A failure stands beside its last good score."""
+        slots: dict[str, list[Found]] = {}
         with self.connection.translated():
-            newest = {run.tags[_SLOT]: run for run in reversed(self._search(experiment_ids, CURRENT, "true"))}
-        rows = []
-        for run in newest.values():
+            runs = self._search(experiment_ids, CURRENT, "true")
+        for run in runs:
+            slots.setdefault(run.tags[_SLOT], []).append(run)
+        rows = {}
+        for newest_first in slots.values():
+            latest, shown = newest_first[0], _last_good(newest_first) or newest_first[0]
             try:
-                rows.append(self._read(run))
+                row = rows[shown.run_id] = self._read(shown)
+                row.later_failure = None if shown is latest else self._read(latest).error
             except InputError as error:
-                print(f"warning: left out {run.name}: {error}", file=sys.stderr)
-        return rows
+                log.warning(f"left out {shown.name}: {error}")
+        return [rows[run.run_id] for run in reversed(runs) if run.run_id in rows]
+
+    def standing_row(self, row: Row) -> Row | None:
+        """The good row that this one would replace."""
+        with contextlib.suppress(InputError), self.connection.translated():  # a damaged one is replaced whole
+            run = _last_good(self._standing(row.fingerprint, _slot(row)))
+            return self._read(run) if run else None
+        return None
 
     def latest(self, experiment_ids: list[str]) -> str | None:
         """The experiment with the newest row."""
         with self.connection.translated():
             return next((run.experiment_id for run in self._search(experiment_ids, CURRENT, "true")), None)
 
-    def finished_trial(self, fingerprint: str, job_key: str, sources: set[Path]) -> Trial | None:
-        """A stored result of this very job, if it is whole and none of the files that it read has changed."""
+    def finished_trial(self, fingerprint: str, job_key: str) -> Trial | None:
+        """A stored result of this very job, if it is whole."""
         with self.connection.translated():
-            for run in self._search(self._experiment_ids(fingerprint), _JOB, job_key):
-                try:
-                    with self.connection.translated():
-                        trial = self._read(run).trials[0]
-                        trial.frames = content.read_frames(self._artifact(run, content.FRAMES))
-                except (InputError, ValueError, KeyError, EOFError, BadZipFile):
-                    continue  # damaged, so the job runs again
-                if reads.still_holds(trial.reads, sources):
-                    return replace(trial, run_id=run.run_id)
+            runs = self._search(self._experiment_ids(fingerprint), _JOB, job_key)
+        for run in runs:
+            # If it is damaged, the job runs again.
+            with contextlib.suppress(InputError, ValueError, KeyError, EOFError, BadZipFile):
+                with self.connection.translated():
+                    frames = content.read_frames(self._artifact(run, content.FRAMES))
+                return replace(self._read(run).trials[0], frames=frames, run_id=run.run_id)
+        return None
+
+    def finished_training(self, training_key: str) -> Path | None:
+        """The newest checkpoint of this training, on any board."""
+        with self.connection.translated():
+            runs = self._search(self._experiment_ids("%"), _TRAINING, training_key)
+        for run in runs:
+            with contextlib.suppress(InputError), self.connection.translated():
+                return self._artifact(run, content.CHECKPOINT)
         return None
 
     def checkpoints(self, run_id: str) -> list[Path]:
@@ -70,51 +91,73 @@ class Store:
             seeds = [Found.of(self._client.get_run(seed)) for seed in json.loads(run.tags.get(_SEEDS, "[]"))]
             return [self._artifact(one, content.CHECKPOINT) for one in seeds or [run]]
 
-    def log_seed(self, row: Row, world: World, job_key: str) -> str:
+    def log_seed(self, row: Row, world: World, job_key: str | None, training_key: str | None) -> str:
         """`row` holds the one trial."""
-        tags = {"hoverbench.role": "seed"} | ({} if row.error else {_JOB: job_key})
+        (trial,) = row.trials
+        tags = {
+            "hoverbench.role": "seed",
+            _JOB: "" if row.error else job_key or "",
+            _TRAINING: training_key
+            if training_key and trial.train_steps
+            else "",  # also if scoring it failed
+        }
         return self._log(
-            row, f"{row.controller} seed {row.trials[0].seed}", tags, content.files(row, world, summary=False)
+            row, f"{row.controller} seed {trial.seed}", tags, content.files(row, world, summary=False)
         )
 
-    def log_summary(self, row: Row, world: World, job_keys: list[str], *, all_reused: bool) -> str:
+    def log_summary(self, row: Row, world: World, job_keys: list[str | None], *, all_reused: bool) -> str:
         """Makes this the controller's row. Earlier rows stay in the store, off the leaderboard."""
-        slot, row_key = (
-            digest([row.fingerprint, row.controller]),
-            digest([job_keys, row.title, row.description]),
-        )
-        seed_runs = [
-            trial.run_id for trial in row.trials if trial.run_id and (row.trained or trial.train_steps)
-        ]
-        with self.connection.translated():
-            standing = next(iter(self._standing(row.fingerprint, slot)), None)
+        seed_runs = [trial.run_id for trial in row.trials if trial.run_id and row.learned]
         tags = {
             "hoverbench.role": "summary",
             CURRENT: "true",
-            _SLOT: slot,
-            _ROW: row_key,
+            _SLOT: _slot(row),
+            _ROW: digest([job_keys, row.title, row.description, row.caveats]),
             _SEEDS: json.dumps(seed_runs),
         }
-        if all_reused and standing and self._stands_for(standing, row, tags):
-            run_id = standing.run_id
-        else:
-            tags |= {_JOB: job_keys[0]} if not (seed_runs or row.error) else {}
+        run_id = self._already_logged(row, tags) if all_reused else None
+        if run_id is None:
+            if not row.error:
+                tags |= {_PHYSICS: json.dumps(row.physics), _JOB: "" if seed_runs else job_keys[0] or ""}
             run_id = self._log(row, row.controller, tags, content.files(row, world, summary=True))
-        # Also after a reuse, which completes the tidying that a kill cut short.
-        with self.connection.writing():
-            newest, *older = self._standing(row.fingerprint, slot)
-            for seed_run in json.loads(newest.tags[_SEEDS]):
-                self._client.set_tag(seed_run, "mlflow.parentRunId", newest.run_id)
-            for run in older:
-                self._client.set_tag(run.run_id, CURRENT, "false")
+        self._retire_older(row)  # also after a reuse, which completes the tidying that a kill cut short
         return run_id
 
-    def _stands_for(self, run: Found, row: Row, tags: dict[str, str]) -> bool:
-        same_scores = tags[_SEEDS] != "[]" or row.trials[0].run_id == run.run_id
-        try:
-            return same_scores and tags.items() <= run.tags.items() and not self._read(run).error
-        except InputError:
-            return False  # damaged, so it is logged again
+    def _already_logged(self, row: Row, tags: dict[str, str]) -> str | None:
+        with self.connection.translated():
+            board = self._search(self._experiment_ids(row.fingerprint), CURRENT, "true")
+        run = next((run for run in board if run.tags[_SLOT] == tags[_SLOT]), None)
+        if run is None or run.failed or not tags.items() <= run.tags.items():
+            return None
+        if not row.learned and row.trials[0].run_id != run.run_id:
+            return None
+        # If the board has moved on to other physics and back, this row must become its newest again.
+        if disagreement(row.physics, newest(json.loads(r.tags.get(_PHYSICS, "{}")) for r in reversed(board))):
+            return None
+        with contextlib.suppress(InputError):  # if it is damaged, it is logged again
+            return self._read(run).run_id
+        return None
+
+    def _retire_older(self, row: Row) -> None:
+        with self.connection.writing():
+            standing = self._standing(row.fingerprint, _slot(row))
+            latest, good = standing[0], _last_good(standing)
+            for seed_run in json.loads(latest.tags[_SEEDS]):
+                self._client.set_tag(seed_run, "mlflow.parentRunId", latest.run_id)
+            older = [run for run in standing if run is not latest and run is not good]
+            if row.owner and not latest.failed:
+                ownerless = self._standing(row.fingerprint, _slot(replace(row, owner="")))
+                older += [run for run in ownerless if self._written_by_one_user(run, latest)]
+            for run in older:
+                self._client.set_tag(run.run_id, CURRENT, "false")
+
+    def _written_by_one_user(self, *runs: Found) -> bool:
+        """Rows of format 1 name no owner. In a folder, their files still tell."""
+        if self.connection.database is None:
+            return False
+        with contextlib.suppress(InputError), self.connection.translated():
+            return len({self._artifact(run, content.RESULT).stat().st_uid for run in runs}) == 1
+        return False
 
     def _log(self, row: Row, name: str, tags: dict[str, str], files: dict[str, bytes | str]) -> str:
         provenance = row.provenance
@@ -122,7 +165,8 @@ class Store:
             FINGERPRINT_TAG: row.fingerprint,
             "sees": row.sees,
             "seeds": str(len(row.trials)),
-            "learner": "yes" * (row.trained or bool(row.training[0])),
+            "learner": "yes" if row.learned else "",
+            "owner": row.owner[:4000],
             "mlflow.source.name": provenance["command"][:4000],
             "mlflow.source.git.commit": provenance["git_commit"],
             "error": (row.error or "")[:4000],
@@ -168,3 +212,14 @@ class Store:
             raise InputError(f"{path}: the stored result is damaged; repeat its run to replace it") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+
+def _slot(row: Row) -> str:
+    """A row replaces the earlier rows of its slot."""
+    return digest(
+        [row.fingerprint, row.controller, row.owner] if row.owner else [row.fingerprint, row.controller]
+    )
+
+
+def _last_good(newest_first: list[Found]) -> Found | None:
+    return next((run for run in newest_first if not run.failed), None)

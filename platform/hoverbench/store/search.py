@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from mlflow.entities import Run
 
-from hoverbench.store.connection import Connection
+from hoverbench.store.connection import LOCK_PATIENCE_S, Connection
 
 _ENDED = ("FINISHED", "FAILED")
 _QUERY = """
-    SELECT run_uuid, name, CAST(experiment_id AS TEXT), artifact_uri, (
+    SELECT run_uuid, name, CAST(experiment_id AS TEXT), artifact_uri, status, (
         SELECT json_group_object(key, value) FROM tags
         WHERE tags.run_uuid = runs.run_uuid AND key LIKE 'hoverbench.%'
     )
@@ -27,24 +27,32 @@ class Found:
     name: str
     experiment_id: str
     artifact_uri: str
+    failed: bool
     tags: dict[str, str]
 
     @classmethod
     def of(cls, run: Run) -> "Found":
         info = run.info
-        return cls(info.run_id, info.run_name, info.experiment_id, info.artifact_uri, run.data.tags)
+        return cls(
+            info.run_id,
+            info.run_name,
+            info.experiment_id,
+            info.artifact_uri,
+            info.status == "FAILED",
+            run.data.tags,
+        )
 
 
 def find_runs(connection: Connection, experiment_ids: list[str], tag: str, value: str) -> list[Found]:
     """Ended runs, newest first."""
     if connection.database:
         # MLflow's search also loads every parameter and metric, which is most of a large store's time.
-        with contextlib.closing(sqlite3.connect(connection.database, timeout=60)) as sql:
+        with contextlib.closing(sqlite3.connect(connection.database, timeout=LOCK_PATIENCE_S)) as sql:
             lines = sql.execute(_QUERY, [tag, value, *_ENDED]).fetchall()
         wanted = set(experiment_ids)
         return [
-            Found(run, name, home, uri, json.loads(tags))
-            for run, name, home, uri, tags in lines
+            Found(run, name, home, uri, status == "FAILED", json.loads(tags))
+            for run, name, home, uri, status, tags in lines
             if home in wanted
         ]
     found, token = [], None

@@ -31,6 +31,7 @@ def serve(connection: Connection, port: int | None) -> Iterator[tuple[str, subpr
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": connection.uri,  # not an argument, where others could read a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # saves 15 processes
+        "PYTHONSAFEPATH": "1",  # so that a signal.py in the working folder shadows nothing
         "PATH": os.devnull,  # MLflow contacts the Docker daemon if it finds `docker`
     }
     command = [

@@ -2,19 +2,19 @@
 
 import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from hoverbench.errors import InputError
 from hoverbench.files import map_paths, read_bytes, write_atomic
 from hoverbench.results.rows import Row
-from hoverbench.scenario.draft import Draft, Origin
 from hoverbench.scenario.loading import bundled_names
 from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Spec
+from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.workflows.grid import Cell
 
 GATED = ("coverage", "energy_kj", "reward")
@@ -30,6 +30,8 @@ class Entry(Parameters):
     identity: dict[str, Any]
     scores: dict[str, list[list[float]]]
     """By metric, training seed and episode."""
+    luck: dict[str, float] = Field({})
+    """By metric, how much an episode of a fixed controller changes with other random numbers."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -46,7 +48,7 @@ class Entry(Parameters):
 
 
 class Baseline(Parameters):
-    format: Literal[1]
+    format: Literal[1, 2]  # 2 adds `luck`
     tolerance: float = Field(ge=0, le=1)
     folder: str
     """Where the entries' relative paths start, from the baseline's own folder."""
@@ -62,7 +64,7 @@ class Baseline(Parameters):
             raise InputError(
                 f"{path}: damaged, or not a baseline ({error}); restore it, or delete it and record anew"
             ) from None
-        return Draft(
+        return SourcedValues(
             {}, {(): Origin(f"{path} is damaged, newer than this hoverbench, or not a baseline")}
         ).validate(cls, values)
 
@@ -73,26 +75,27 @@ class Baseline(Parameters):
         write_atomic(path, f'{head}, "entries": [\n{entries}\n]}}\n')
 
 
-def make_entries(cells: Sequence[Cell], rows: Sequence[Row], folder: Path) -> list[Entry]:
+def make_entry(cell: Cell, row: Row, redrawn: Row | None, folder: Path) -> Entry:
+    """`redrawn` is the same controller with other random numbers. Paths are stored from `folder`."""
+
     def relative(path: Path | str) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
 
-    return [
-        Entry(
-            scenario=cell.reference
-            if cell.reference in bundled_names()
-            else relative(folder / cell.reference),
-            settings=row.settings,
-            controller={
-                "name": row.name,
-                **map_paths(cell.controller.model_dump(exclude_unset=True), relative),
-            },
-            label=row.controller,
-            fingerprint=row.fingerprint,
-            identity=row.identity,
-            scores={
-                metric: [[float(f"{x:.8g}") for x in line] for line in row.scores(metric)] for metric in GATED
-            },
-        )
-        for cell, row in zip(cells, rows, strict=True)
-    ]
+    return Entry(
+        scenario=cell.reference
+        if cell.reference in bundled_names()
+        else relative(cell.start / cell.reference),
+        settings=row.settings,
+        controller={"name": row.name, **map_paths(cell.controller.model_dump(exclude_unset=True), relative)},
+        label=row.controller,
+        fingerprint=row.fingerprint,
+        identity=row.identity,
+        scores={
+            metric: [[float(f"{x:.8g}") for x in line] for line in row.scores(metric)] for metric in GATED
+        },
+        luck={
+            metric: float(f"{np.sqrt(np.mean((row.scores(metric) - redrawn.scores(metric)) ** 2)):.4g}")
+            for metric in GATED
+            if redrawn
+        },
+    )

@@ -1,8 +1,6 @@
 """`hoverbench check`, and the same for pytest."""
 
-import contextlib
 import inspect
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +9,9 @@ from hoverbench.components.kinds import Component, Controller, Mobility
 from hoverbench.components.registry import Registry, require_component
 from hoverbench.errors import InputError, suggest
 from hoverbench.evaluation.contract import Finding, examine
-from hoverbench.scenario.draft import Draft, Origin
-from hoverbench.scenario.loading import load_draft
+from hoverbench.scenario.loading import load_values
 from hoverbench.scenario.options import parse_controller
+from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.simulation.world import World, build_world
 
 Target = str | Path | Component | type[Component]
@@ -31,10 +29,9 @@ def check(
     components = (
         [_instance(found, {}) for found in registry.defined_in(file)] if file else _resolve(target, registry)
     )
-    base = build_world(load_draft(scenario), registry)
+    base = build_world(load_values(scenario), registry)
     for component in components:
-        with contextlib.redirect_stdout(sys.stderr):
-            findings = list(examine(component, _world_with(component, base)))
+        findings = list(examine(component, _world_with(component, base)))
         yield f"{component.kind} {component.name}", findings
 
 
@@ -69,9 +66,9 @@ def _resolve(target: Target, registry: Registry) -> list[Component]:
 
 
 def _instance(kind: type[Component], given: dict[str, object]) -> Component:
-    return Draft({}, {(): Origin(f"{kind.name} (give parameters as {kind.name}:KEY=VALUE)")}).validate(
-        kind, kind.example | given
-    )
+    return SourcedValues(
+        {}, {(): Origin(f"{kind.name} (give parameters as {kind.name}:KEY=VALUE)")}
+    ).validate(kind, kind.example | given)
 
 
 def _world_with(component: Component, base: World) -> World:

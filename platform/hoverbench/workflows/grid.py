@@ -1,9 +1,9 @@
 """Scenarios x swept values x controllers, all validated before anything runs."""
 
+import contextlib
 import inspect
 import itertools
 import math
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,10 +15,11 @@ from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry, require_component
 from hoverbench.errors import InputError
 from hoverbench.files import digest, map_paths
+from hoverbench.log import log
 from hoverbench.results.rows import titled
-from hoverbench.scenario.draft import Draft, Origin
-from hoverbench.scenario.loading import expand, load_draft
+from hoverbench.scenario.loading import expand, load_values
 from hoverbench.scenario.options import parse_controller, spell
+from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.world import World, build_world
 
@@ -33,9 +34,17 @@ class Cell:
     settings: dict[str, Any]
     world: World
     controller: Controller
-    label: str
+    choice: str  # the controller as -c would take it
     episodes: Episodes
     folder: Path = Path()  # where the path of a checkpoint starts
+    start: Path = Path()  # where the paths of the reference and the settings start
+    idle_settings: frozenset[str] = frozenset()  # those that leave the scenario as it is
+    redrawn: bool = False  # see Pilot
+
+    @property
+    def label(self) -> str:
+        name, _, values = self.choice.partition(":")
+        return self.choice if len(values) < 200 else f"{name}:{values:.100}...{digest(values)}"
 
     @property
     def title(self) -> str:
@@ -63,31 +72,41 @@ def make_cells(
     limits.enforce("the number of jobs in the grid", size, limits.GRID_JOBS)
     cells = []
     for reference in references:
-        base = load_draft(reference, folder=folder)
+        base = load_values(reference, folder=folder)
+        plain = _identity(base, registry) if settings or sweep else {}
         origins = {key: Origin(f"{reference} with --set {key}", folder) for key in settings}
         origins |= {key: Origin(f"{reference} with swept {key}", folder) for key in sweep}
         for values in itertools.product(*sweep.values()):
             changes = {**settings, **dict(zip(sweep, values, strict=True))}
-            draft = base.with_settings(changes, origins)
-            world = build_world(draft, registry)
+            sourced = base.with_settings(changes, origins)
+            world = build_world(sourced, registry)
             if changes.get("users.count", world.mission.users.count) != world.mission.users.count:
-                print(
-                    f"warning: users.count is ignored: {world.mobility.name} brings its own", file=sys.stderr
-                )
+                log.warning(f"users.count is ignored: {world.mobility.name} brings its own")
                 del changes["users.count"]
             episodes = Episodes("test", range(world.scenario.evaluation.episodes))
-            blank = Cell(str(reference), changes, world, None, "", episodes)  # type: ignore[arg-type]
+            idle = frozenset(key for key in changes if _under(key, plain) == _under(key, world.identity))
+            blank = Cell(str(reference), changes, world, None, "", episodes, start=folder, idle_settings=idle)  # type: ignore[arg-type]
             if controllers:
                 cells += [_chosen(blank, choice, registry, folder) for choice in controllers]
             else:
                 listed = enumerate(world.scenario.controllers)
                 cells += [
-                    _created(blank, spec, registry, draft, ("controllers", str(k))) for k, spec in listed
+                    _created(blank, spec, registry, sourced, ("controllers", str(k))) for k, spec in listed
                 ]
             limits.enforce("the number of jobs in the grid", len(cells), limits.GRID_JOBS)
     if not cells:
         raise InputError("there is nothing to run: name a scenario, and controllers with -c")
     return distinct(cells)
+
+
+def _identity(sourced: SourcedValues, registry: Registry) -> dict[str, Any]:
+    with contextlib.suppress(InputError):  # a file may be complete only with its settings
+        return build_world(sourced, registry).identity
+    return {}
+
+
+def _under(key: str, identity: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in identity.items() if f"{name}.".startswith(f"{key}.")}
 
 
 def distinct(cells: Sequence[Cell]) -> list[Cell]:
@@ -106,7 +125,9 @@ def _chosen(blank: Cell, choice: Choice, registry: Registry, folder: Path) -> Ce
             blank,
             spec,
             registry,
-            Draft({}, {(): Origin(f"-c {choice if isinstance(choice, str) else spec.get('name')}", folder)}),
+            SourcedValues(
+                {}, {(): Origin(f"-c {choice if isinstance(choice, str) else spec.get('name')}", folder)}
+            ),
             (),
         )
     kind = choice if inspect.isclass(choice) else type(choice)
@@ -118,28 +139,27 @@ def _chosen(blank: Cell, choice: Choice, registry: Registry, folder: Path) -> Ce
         raise InputError(
             f"the name '{kind.name}' of {kind.__qualname__} is taken by {registry.origins[rival]}"
         )
-    draft = Draft({}, {(): Origin(kind.name)})
-    controller = draft.validate(kind, {}) if inspect.isclass(choice) else choice
-    return _filled(blank, controller, controller.model_dump(exclude_unset=True), draft, ())
+    sourced = SourcedValues({}, {(): Origin(kind.name)})
+    controller = sourced.validate(kind, {}) if inspect.isclass(choice) else choice
+    return _filled(blank, controller, controller.model_dump(exclude_unset=True), sourced, ())
 
 
 def _created(
-    blank: Cell, spec: dict[str, Any], registry: Registry, draft: Draft, path: tuple[str, ...]
+    blank: Cell, spec: dict[str, Any], registry: Registry, sourced: SourcedValues, path: tuple[str, ...]
 ) -> Cell:
-    return _filled(blank, registry.create("controller", spec, draft, path), spec, draft, path)
+    return _filled(blank, registry.create("controller", spec, sourced, path), spec, sourced, path)
 
 
 def _filled(
-    blank: Cell, controller: Controller, given: dict[str, Any], draft: Draft, path: tuple[str, ...]
+    blank: Cell, controller: Controller, given: dict[str, Any], sourced: SourcedValues, path: tuple[str, ...]
 ) -> Cell:
     try:
         controller.check(blank.world.mission)
     except InputError as error:
-        raise draft.error(path, f"{controller.name}: {error}") from None
+        raise sourced.error(path, f"{controller.name}: {error}") from None
     except Exception:
         pass  # a bug in the plugin: its job meets it again, and fails that row alone
     changed = sorted(controller.model_dump(exclude_defaults=True).keys() & given.keys())
     values = ",".join(f"{key}={spell(map_paths(given[key], str))}" for key in changed)
-    values = values if len(values) < 200 else f"{values:.100}...{digest(values)}"
-    label = f"{controller.name}:{values}" if values else controller.name
-    return replace(blank, controller=controller, label=label, folder=draft.origin(path).folder)
+    choice = f"{controller.name}:{values}" if values else controller.name
+    return replace(blank, controller=controller, choice=choice, folder=sourced.origin(path).folder)

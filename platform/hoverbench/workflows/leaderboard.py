@@ -1,13 +1,15 @@
 """Reading results back from a store."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from hoverbench.errors import InputError, suggest
 from hoverbench.results.boards import Results
-from hoverbench.scenario.draft import Draft
+from hoverbench.results.standing import mark_outdated, tell_owners_apart
 from hoverbench.scenario.loading import expand
-from hoverbench.store.connection import Connection
+from hoverbench.scenario.sourced import SourcedValues
+from hoverbench.store.connection import Connection, without_password
 from hoverbench.store.experiments import Experiment, find_experiments, fingerprint_of, scenario_names
 from hoverbench.store.runs import Store
 
@@ -27,11 +29,24 @@ def leaderboard(
     )
     experiments = select_experiments(source.connection, wanted)
     order = {fingerprint_of(experiment): k for k, experiment in enumerate(experiments)}
-    rows = sorted(source.rows([e.experiment_id for e in experiments]), key=lambda row: order[row.fingerprint])
-    asked = {fingerprint_of(e): name for e in experiments for name in scenario_names(e) if name in wanted}
+    rows = source.rows([experiment.experiment_id for experiment in experiments])
+    mark_outdated(rows)
+    tell_owners_apart(rows)
+    # A copy of a scenario under another name shares its board, which keeps the name that it had first.
+    names = {
+        fingerprint_of(experiment): next((name for name in known if name in wanted), known[0])
+        for experiment in experiments
+        for known in [scenario_names(experiment)]
+    }
+    namesakes = {row.fingerprint: row for row in rows if row.scenario == names[row.fingerprint]}  # the newest
     for row in rows:
-        if asked.get(row.fingerprint, row.scenario) != row.scenario:  # it ran as a copy under another name
-            row.scenario, row.description = asked[row.fingerprint], ""
+        namesake = namesakes.get(row.fingerprint)
+        if namesake and row.scenario != namesake.scenario:
+            row.settings = namesake.settings
+        row.scenario, row.description = names[row.fingerprint], namesake.description if namesake else ""
+        if store and row.command.startswith("hoverbench"):
+            row.command += " " + shlex.quote(f"--store={without_password(str(store))}")
+    rows.sort(key=lambda row: order[row.fingerprint])
     levels = [sees] if isinstance(sees, str) else sees
     return Results([row for row in rows if not levels or row.sees in levels], metric)
 
@@ -45,7 +60,7 @@ def select_experiments(connection: Connection, scenarios: Sequence[str | Path]) 
     for given in map(str, scenarios):
         meant = set(map(str, expand(given))) & known
         if not meant and Path(given).is_file():
-            meant = {str(Draft.read(Path(given)).values.get("name", Path(given).stem))} & known
+            meant = {str(SourcedValues.read(Path(given)).values.get("name", Path(given).stem))} & known
         if not meant:
             raise InputError(
                 f"the store {connection.name} has no results of '{given}'; {suggest(given, names)}"

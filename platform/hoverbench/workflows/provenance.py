@@ -1,9 +1,15 @@
 """What a reader needs to repeat a run."""
 
+import os
 import platform
+import shlex
 import subprocess
 from importlib import metadata
 from typing import Any
+
+from hoverbench.components.registry import Registry
+from hoverbench.scenario.options import spell
+from hoverbench.workflows.grid import Cell
 
 _PACKAGES = (
     "hoverbench",
@@ -20,6 +26,23 @@ _PACKAGES = (
 def provenance(command: str) -> dict[str, Any]:
     versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}
     return {"command": command, "versions": versions, "git_commit": _git_commit()}
+
+
+def cell_command(cell: Cell, registry: Registry, seeds: int) -> str:
+    """What scores this one row again, from the present working folder."""
+    parts = (cell.controller, *cell.world.models)
+    if any(type(part) not in registry.origins for part in parts):
+        return "the call of hb.run that made it"
+    plugins = (registry.plugins.get(type(part)) for part in parts)
+    files = dict.fromkeys(os.path.relpath(plugin.file) for plugin in plugins if plugin and plugin.file)
+    words = [
+        cell.reference,
+        *(f"--plugin={file}" for file in files),
+        *(f"--set={key}={spell(value)}" for key, value in cell.settings.items()),
+        *("-c", cell.choice),
+        *([f"--seeds={seeds}"] if cell.trains else []),
+    ]
+    return shlex.join(["hoverbench", "run", *words])
 
 
 def _git_commit() -> str:

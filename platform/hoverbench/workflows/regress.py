@@ -1,7 +1,6 @@
 """The regression gate. A loss counts only if it is both larger than a tolerance and beyond noise."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +10,12 @@ import numpy as np
 
 from hoverbench.components.learner import Learner
 from hoverbench.errors import InputError
+from hoverbench.files import paths_in
+from hoverbench.log import log
 from hoverbench.results.gate import Verdict, judge
 from hoverbench.results.rows import titled
-from hoverbench.workflows.baseline import GATED, Baseline, Entry, make_entries
+from hoverbench.scenario.loading import bundled_names, expand
+from hoverbench.workflows.baseline import GATED, Baseline, Entry, make_entry
 from hoverbench.workflows.grid import Cell, Choice, make_cells
 from hoverbench.workflows.runner import Runner
 
@@ -28,46 +30,66 @@ def record(
     settings: Mapping[str, Any] | None = None,
     seeds: int | None = None,
     tolerance: float | None = None,
-    keep: bool = False,
+    drop_others: bool = False,
     start: Path = Path(),
 ) -> Baseline:
-    """Without scenarios, records the baseline's own entries again. With `keep`, adds to those there.
+    """Records these scenarios, and keeps the baseline's other entries unless `drop_others` is set.
 
-    Relative paths among the arguments begin at `start`.
+    With no controllers or settings, it records again the entries that are there. Relative paths among
+    the arguments begin at `start`.
     """
     # Loading first also keeps a slip of the hand from overwriting some other file.
     old = Baseline.load(path) if path.exists() or not scenarios else None
-    here = path.resolve().parent
-    folder = here / old.folder if old and (keep or not scenarios) else start
-    if scenarios:
-        if folder.resolve() != start.resolve():
-            raise InputError(f"add to {path} from the folder in which it was recorded, {folder.resolve()}")
-        plan = [
-            (_shortened(cell), SEEDS if seeds is None else seeds)
-            for cell in make_cells(runner.registry, scenarios, controllers, settings, folder=start)
-        ]
-    else:
-        plan = [
-            (_cell(entry, runner, folder), entry.seeds if seeds is None else seeds)
-            for entry in (old.entries if old else ())
-        ]
-    cells, rows = [cell for cell, _ in plan], runner.run_or_stop(*zip(*plan, strict=True))
-    entries = [*(old.entries if old and keep else ()), *make_entries(cells, rows, folder)]
+    here, kept = path.resolve().parent, old.entries if old and not drop_others else []
+    folder = here / old.folder if old and kept else start
+    wanted = [name for given in scenarios for name in expand(given)]
+    known = {
+        name: [e for e in kept if _is_of(e, name, start, folder)]
+        for name in wanted
+        if not (controllers or settings)
+    }
+    again = [entry for entries in known.values() for entry in entries] if scenarios else kept
+    plan = [(_cell(entry, runner, folder), entry.seeds if seeds is None else seeds) for entry in again]
+    if fresh := [name for name in wanted if not known.get(name)]:
+        for cell in make_cells(runner.registry, fresh, controllers, settings, folder=start):
+            if folder.resolve() != start.resolve() and cell.settings and paths_in(cell.world.resolved()):
+                raise InputError(
+                    f"add to {path} from the folder in which it was recorded, {folder.resolve()}"
+                )
+            plan.append((_shortened(cell), SEEDS if seeds is None else seeds))
+    entries = {(e.scenario, repr(e.settings), e.label): e for e in [*kept, *_entries(plan, runner, folder)]}
+    if tolerance is None:
+        tolerance = old.tolerance if old else TOLERANCE
     baseline = Baseline(
-        format=1,
-        tolerance=tolerance if tolerance is not None else old.tolerance if old else TOLERANCE,
+        format=2,
+        tolerance=tolerance,
         folder=Path(os.path.relpath(folder, here)).as_posix(),
-        entries=list(
-            {(entry.scenario, repr(entry.settings), entry.label): entry for entry in entries}.values()
-        ),
+        entries=list(entries.values()),
     )
     baseline.save(path)
-    kept = {(entry.scenario, entry.label) for entry in baseline.entries}
     if dropped := [
-        f"{e.scenario} {e.label}" for e in (old.entries if old else ()) if (e.scenario, e.label) not in kept
+        e for e in (old.entries if old else ()) if (e.scenario, repr(e.settings), e.label) not in entries
     ]:
-        print(f"warning: no longer gated: {', '.join(dropped)}. --add keeps other entries", file=sys.stderr)
+        log.info(
+            f"No longer gated: {', '.join(f'{titled(e.scenario, e.settings)} {e.label}' for e in dropped)}."
+        )
     return baseline
+
+
+def _is_of(entry: Entry, reference: str | Path, start: Path, folder: Path) -> bool:
+    if entry.scenario in bundled_names():
+        return entry.scenario == reference
+    return (folder / entry.scenario).resolve() == (start / reference).resolve()
+
+
+def _entries(plan: list[tuple[Cell, int]], runner: Runner, folder: Path) -> list[Entry]:
+    fixed = [(replace(cell, redrawn=True), 1) for cell, _ in plan if not cell.trains]
+    rows = runner.run_or_stop([cell for cell, _ in plan + fixed], [seeds for _, seeds in plan + fixed])
+    redrawn = iter(rows[len(plan) :])
+    return [
+        make_entry(cell, row, None if cell.trains else next(redrawn), folder)
+        for (cell, _), row in zip(plan, rows, strict=False)
+    ]
 
 
 def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[Verdict]:
@@ -85,7 +107,7 @@ def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[
                 raise InputError(_changes(entry.identity, cell.world.identity))
             plan.append((subject, entry, cell))
         except InputError as error:
-            hint = " (a loose file needs --plugin)" * ("unknown " in str(error))
+            hint = " (a loose file needs --plugin)" if "unknown " in str(error) else ""
             verdicts.append(Verdict(subject, "all", "incomparable", f"{error}{hint}"))
     rows = runner.run([cell for _, _, cell in plan], [entry.seeds for _, entry, _ in plan])
     for (subject, entry, _), row in zip(plan, rows, strict=True):
@@ -97,14 +119,15 @@ def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[
             )
         else:
             verdicts += [
-                judge(subject, m, np.array(entry.scores[m]), row.scores(m), tolerance) for m in GATED
+                judge(subject, m, np.array(entry.scores[m]), row.scores(m), tolerance, entry.luck.get(m))
+                for m in GATED
             ]
     return verdicts
 
 
 def _cell(entry: Entry, runner: Runner, folder: Path) -> Cell:
     cells = make_cells(runner.registry, [entry.scenario], [entry.controller], entry.settings, folder=folder)
-    return replace(cells[0], label=entry.label)
+    return replace(cells[0], choice=entry.label)
 
 
 def _shortened(cell: Cell) -> Cell:

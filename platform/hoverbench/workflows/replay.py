@@ -35,7 +35,8 @@ def replay(cells: Sequence[Cell], runner: Runner, episode: int, out: Path) -> No
         flights.append(
             replace(cell, controller=controller, episodes=Episodes("test", range(episode, episode + 1)))
         )
-    rows = replace(runner, jobs=1, quiet=True, keep_frames=True).run_or_stop(flights)
+    with replace(runner, jobs=1, quiet=True, keep_frames=True) as flier:
+        rows = flier.run_or_stop(flights)
     frames = {row.controller: row.trials[0].frames for row in rows}
     title = f"{titled(world.scenario.name, cells[0].settings)}, episode {episode}"
     gif = out.suffix.lower() == ".gif"

@@ -26,6 +26,7 @@ def run(
     jobs: int | None = None,
     store: str | Path | None = None,
     cluster: str | None = None,
+    timeout: float | None = None,
     force: bool = False,
 ) -> Results:
     """Train, score and log each controller on each scenario.
@@ -47,8 +48,9 @@ def run(
     words = [*map(str, scenarios), *(f"--plugin={os.path.relpath(file)}" for file in registry.plugin_files)]
     words += [f"--set={key}={spell(value)}" for key, value in settings.items()]
     words += [f"--sweep={key}={','.join(map(spell, values))}" for key, values in sweep.items()]
+    command = _command(words, cells, bool(choices), seeds)
     with Runner(
-        registry, store, True, jobs, cluster, force, _command(words, cells, bool(choices), seeds)
+        registry, store, jobs=jobs, cluster=cluster, timeout_s=timeout, force=force, command=command
     ) as runner:
         return Results(runner.run(cells, seeds))
 
@@ -64,8 +66,8 @@ def _plain(value: Any) -> Any:
 
 def _command(words: list[str], cells: list[Cell], chosen: bool, seeds: int) -> str:
     """The command that repeats a run. It leaves out the store, whose address may hold a password."""
-    labels = dict.fromkeys(cell.label for cell in cells if chosen)
+    labels = dict.fromkeys(cell.choice for cell in cells if chosen)
     words = [*words, *(word for label in labels for word in ("-c", label))]
-    return shlex.join(
-        ["hoverbench", "run", *words, *[f"--seeds={seeds}"] * any(cell.trains for cell in cells)]
-    )
+    if any(cell.trains for cell in cells):
+        words.append(f"--seeds={seeds}")
+    return shlex.join(["hoverbench", "run", *words])

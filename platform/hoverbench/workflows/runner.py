@@ -1,11 +1,7 @@
-"""Turns cells into rows: reuse what is stored, perform the rest, and store each result as it arrives."""
+"""Turns cells into rows: plans their jobs, has them performed, and collects the results."""
 
 import contextlib
-import sys
-import tempfile
-import uuid
-from collections.abc import Iterator, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,21 +10,22 @@ from typing import TYPE_CHECKING, Any, Self
 from hoverbench import limits
 from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry
-from hoverbench.components.source import BUILT_IN
 from hoverbench.errors import ContractError, InputError
-from hoverbench.evaluation.executors import DaskCluster, Executor, LocalProcesses, cores
-from hoverbench.evaluation.jobs import Job, Trial, perform
-from hoverbench.evaluation.parcel import pack
-from hoverbench.files import map_paths, write_atomic
-from hoverbench.reports.cells import one_line
-from hoverbench.results.rows import Row
-from hoverbench.simulation.doubts import too_fast, too_long
+from hoverbench.evaluation.dispatch import Dispatcher
+from hoverbench.evaluation.jobs import Job, Trial
+from hoverbench.evaluation.survey import Physics, disagreement, unrepeatable
+from hoverbench.files import map_paths
+from hoverbench.log import log
+from hoverbench.reports.text import one_line
+from hoverbench.results.rows import SAME_TRACKS, Row, counted
+from hoverbench.simulation.realism import too_fast, too_long
 from hoverbench.workflows.grid import Cell
-from hoverbench.workflows.provenance import provenance
+from hoverbench.workflows.provenance import cell_command, provenance
 from hoverbench.workflows.saved_policies import saved_policies
 
 if TYPE_CHECKING:
     from hoverbench.store.runs import Store
+    from hoverbench.workflows.ledger import Ledger
 
 
 @dataclass
@@ -37,10 +34,9 @@ class _Entry:
 
     cell: Cell
     jobs: list[Job]
-    keys: list[str]
-    trials: dict[int, Trial] = field(default_factory=dict)
+    row: Row  # without trials until it is whole
+    trials: dict[int, Trial] = field(default_factory=dict)  # by the job's place
     all_reused: bool = True
-    row: Row | None = None
 
 
 @dataclass
@@ -52,25 +48,24 @@ class Runner:
     log: bool = True  # without it, nothing is reused or stored
     jobs: int | None = None
     cluster: str | None = None
+    timeout_s: float | None = None
     force: bool = False
     command: str = ""
     quiet: bool = False
     keep_frames: bool = False  # for drawing; a large grid has no room for them
     summarise: bool = True  # without it, training seeds are stored but no row is replaced
-    _warned: set[str | None] = field(default_factory=lambda: {None})
+
+    def __post_init__(self) -> None:
+        self._dispatcher = Dispatcher(self.registry, self.jobs, self.cluster, self.timeout_s)
+        self.workers = self._dispatcher.workers
+        self._warned: set[str | None] = {None}
+        self._physics: dict[str, Physics] = {}  # by fingerprint, as the first job of this command found it
 
     def __enter__(self) -> Self:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"--jobs must be 1 or more, not {self.jobs}")
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "_executor" in vars(self):
-            self._executor.close()
-
-    @property
-    def workers(self) -> int:
-        return self.jobs or cores()
+        self._dispatcher.close()
 
     @cached_property
     def store(self) -> "Store":
@@ -79,12 +74,14 @@ class Runner:
         return Store(self.store_location, write=self.log)
 
     @cached_property
-    def _executor(self) -> Executor:
-        return DaskCluster(self.cluster) if self.cluster else LocalProcesses(self.workers)
+    def _ledger(self) -> "Ledger":
+        from hoverbench.workflows.ledger import Ledger
+
+        return Ledger(self.store, self.registry)
 
     @cached_property
     def _provenance(self) -> dict[str, Any]:
-        return provenance(self.command)
+        return provenance(self.command) if self.log else {}
 
     def run(self, cells: Sequence[Cell], seeds: int | Sequence[int] = 3) -> list[Row]:
         """One row for each cell, in order. `seeds` is one number for all learners, or one for each cell."""
@@ -96,26 +93,20 @@ class Runner:
             "the number of jobs in the grid", sum(n if c.trains else 1 for c, n in plan), limits.GRID_JOBS
         )
         entries = [self._plan(cell, count) for cell, count in plan]
-        if self.cluster:
-            self._executor  # noqa: B018 - a wrong address is refused before a store is made
+        self._dispatcher.prepare([job for entry in entries for job in entry.jobs])
         self._warn(cells)
-        todo = []
-        for entry in entries:
-            todo += [(entry, k) for k in range(len(entry.jobs)) if not self._reuse(entry, k)]
-            self._finish_if_whole(entry)
+        for entry in entries if self.log else ():
+            self._recall(entry)
+        todo = [(entry, k) for entry in entries for k in range(len(entry.jobs)) if k not in entry.trials]
         if reused := sum(len(entry.trials) for entry in entries):
-            self._say(
-                f"Reused {reused} of {reused + len(todo)} jobs from the store; --force runs them again."
-            )
+            self._say(f"Reused {reused} of {reused + len(todo)} jobs from the store.")
         if todo:
-            self._say(f"Running {len(todo)} job{'s' * (len(todo) > 1)}.")
-        for done, (index, trial) in enumerate(self._perform([entry.jobs[k] for entry, k in todo]), 1):
+            self._say(f"Running {counted(len(todo), 'job')}.")
+        for done, (index, trial) in enumerate(self._dispatcher.perform([e.jobs[k] for e, k in todo]), 1):
             entry, k = todo[index]
             self._keep(entry, k, trial)
-            self._say(
-                f"[{done}/{len(todo)}] {one_line(entry.jobs[k].title)}: {_outcome(entry.jobs[k], trial)}"
-            )
-        return [entry.row for entry in entries if entry.row]
+            self._say(f"[{done}/{len(todo)}] {one_line(entry.jobs[k].title)}: {_outcome(trial)}")
+        return [entry.row for entry in entries]
 
     def run_or_stop(self, cells: Sequence[Cell], seeds: int | Sequence[int] = 3) -> list[Row]:
         """For work that is of no use with a row missing."""
@@ -129,84 +120,22 @@ class Runner:
             with contextlib.suppress(Exception):  # a faulty energy model fails its jobs, with the cause
                 for doubt in {too_fast(world.mission), too_long(world.mission)} - self._warned:
                     self._warned.add(doubt)
-                    print(f"warning: {one_line(world.scenario.name)}: {doubt}", file=sys.stderr)
+                    log.warning(f"{one_line(world.scenario.name)}: {doubt}")
 
     def _plan(self, cell: Cell, seeds: int) -> _Entry:
-        job = Job(cell.title, cell.world, cell.controller, cell.episodes)
+        world, caveats = cell.world, []
+        jobs = [Job(cell.title, world, cell.controller, cell.episodes, redrawn=cell.redrawn)]
         if cell.trains:
-            jobs = [replace(job, title=f"{cell.title} seed {seed}", seed=seed) for seed in range(seeds)]
+            jobs = [_seed_job(cell, seed) for seed in range(seeds)]
+            caveats = [SAME_TRACKS] if world.mobility.same_every_episode else []
         elif isinstance(cell.controller, Learner):
             saved = saved_policies(cell, cell.controller, lambda: self.store)
-            jobs = [
-                replace(job, controller=learner, saved_policy=path, seed=seed)
-                for learner, path, seed in saved
-            ]
-        else:
-            jobs = [job]
-        comparable = self.log and job.is_portable(self.registry)
-        return _Entry(
-            cell, jobs, [job.key(self.registry) if comparable else uuid.uuid4().hex for job in jobs]
-        )
-
-    def _reuse(self, entry: _Entry, k: int) -> bool:
-        if not self.log:
-            return False
-        job, key, store = entry.jobs[k], entry.keys[k], self.store
-        path = store.connection.training_folder / f"{key}.safetensors"
-        if not self.force and (
-            trial := store.finished_trial(job.world.fingerprint, key, job.sources(self.registry))
-        ):
-            entry.trials[k] = replace(trial, frames=[]) if k else trial  # only a first seed is drawn
-        elif job.trains and job.is_portable(self.registry):
-            entry.jobs[k] = replace(job, resume_path=path)
-        if self.force or k in entry.trials:
-            path.unlink(missing_ok=True)
-        return k in entry.trials
-
-    def _perform(self, jobs: list[Job]) -> Iterator[tuple[int, Trial]]:
-        """In the order that they finish."""
-        spread = self.cluster or (len(jobs) > 1 and self.workers > 1)
-        away = {k: job for k, job in enumerate(jobs) if spread and job.is_portable(self.registry)}
-        futures = {self._executor.submit(pack(job, self.registry)): k for k, job in away.items()}
-        yield from ((k, perform(job, self.registry)) for k, job in enumerate(jobs) if k not in away)
-        for future in as_completed(list(futures)):
-            k = futures.pop(future)
-            try:
-                trial = future.result()
-            except Exception as error:
-                trial = Trial(
-                    jobs[k].seed, error=f"its worker failed: {type(error).__name__}: {error!s:.300}"
-                )
-            yield k, trial
-
-    def _keep(self, entry: _Entry, k: int, trial: Trial) -> None:
-        job, entry.trials[k], entry.all_reused = entry.jobs[k], trial, False
-        try:
-            if self.log and isinstance(job.controller, Learner):
-                trial.run_id = self.store.log_seed(self._row(entry, [trial]), job.world, entry.keys[k])
-                if job.resume_path and not trial.error:
-                    job.resume_path.unlink(missing_ok=True)
-                trial.checkpoint = None  # it is in the store now, and a grid can hold thousands
-            self._finish_if_whole(entry)
-        except InputError as error:
-            raise InputError(f"{error}{_rescue(job, trial)}") from None
-
-    def _finish_if_whole(self, entry: _Entry) -> None:
-        if len(entry.trials) == len(entry.jobs):
-            row = entry.row = self._row(entry, [entry.trials[k] for k in sorted(entry.trials)])
-            if self.log and self.summarise:
-                row.run_id = self.store.log_summary(
-                    row, entry.cell.world, entry.keys, all_reused=entry.all_reused
-                )
-
-            for trial in row.trials[self.keep_frames :]:
-                trial.frames = []
-
-    def _row(self, entry: _Entry, trials: list[Trial]) -> Row:
-        cell, controller = entry.cell, entry.jobs[0].controller
-        world = cell.world
-        foreign = [model for model in world.models if not type(model).__module__.startswith(f"{BUILT_IN}.")]
-        return Row(
+            jobs = [replace(jobs[0], controller=s.learner, saved_policy=s.path, seed=s.seed) for s in saved]
+            caveats = saved[0].caveats
+        for part in jobs[0].components:
+            self.registry.data_files(part)  # refuses a missing one
+        controller = jobs[0].controller
+        row = Row(
             scenario=world.scenario.name,
             description=world.scenario.description,
             settings=map_paths(cell.settings, str),
@@ -217,41 +146,80 @@ class Runner:
             parameters=map_paths(controller.model_dump(), str),
             sees=controller.sees,
             trained=cell.trains,
-            same_tracks=world.mobility.same_every_episode,
-            model_code={model.name: self.registry.code(type(model)).digest for model in foreign},
-            provenance=self._provenance if self.log else {},
-            trials=trials,
+            provenance=self._provenance,
+            caveats=caveats,
+            command=cell_command(cell, self.registry, seeds),
         )
+        return _Entry(cell, jobs, row)
+
+    def _recall(self, entry: _Entry) -> None:
+        """Takes from the store what it has of this cell."""
+        ledger, asked = self._ledger, len(entry.jobs)
+        entry.row.owner = ledger.owner(entry.cell)
+        if entry.cell.trains and self.summarise:
+            earlier = [seed for seed in ledger.earlier_seeds(entry.row) if seed >= asked]
+            entry.jobs += [replace(_seed_job(entry.cell, seed), optional=True) for seed in earlier]
+        planned, entry.jobs = entry.jobs, []
+        for job in planned:
+            afresh = self.force and not job.optional
+            if trial := None if afresh else ledger.finished_trial(job):
+                # Only a first seed is drawn.
+                entry.trials[len(entry.jobs)] = replace(trial, frames=[]) if entry.jobs else trial
+            else:
+                job = ledger.with_training(job, afresh=afresh)
+            if trial or job.stored_training or not job.optional:
+                entry.jobs.append(job)
+        self._finish_if_whole(entry)
+
+    def _keep(self, entry: _Entry, k: int, trial: Trial) -> None:
+        job = entry.jobs[k]
+        if trial.refusal:
+            raise InputError(trial.refusal)
+        if trial.physics:
+            first = self._physics.setdefault(job.world.fingerprint, trial.physics)
+            if stage := disagreement(first, trial.physics):
+                raise unrepeatable(job.world, stage)
+        entry.trials[k], entry.all_reused = trial, False
+        if self.log and isinstance(job.controller, Learner) and not trial.dropped:
+            self._ledger.keep_seed(job, _as_stored(entry, [trial]))
+        self._finish_if_whole(entry)
+
+    def _finish_if_whole(self, entry: _Entry) -> None:
+        if len(entry.trials) < len(entry.jobs):
+            return
+        row = entry.row
+        row.trials = [trial for _, trial in sorted(entry.trials.items()) if not trial.dropped]
+        row.command = cell_command(entry.cell, self.registry, len(row.trials))
+        if self.log and self.summarise:
+            row.run_id = self._ledger.keep_row(
+                _as_stored(entry, row.trials), entry.jobs, all_reused=entry.all_reused
+            )
+        for trial in row.trials[1:] if self.keep_frames else row.trials:
+            trial.frames = []
 
     def _say(self, message: str) -> None:
         if not self.quiet:
-            print(message, file=sys.stderr)
+            log.info(message)
 
 
-def _outcome(job: Job, trial: Trial) -> str:
+def _seed_job(cell: Cell, seed: int) -> Job:
+    return Job(f"{cell.title} seed {seed}", cell.world, cell.controller, cell.episodes, seed)
+
+
+def _as_stored(entry: _Entry, trials: list[Trial]) -> Row:
+    """A setting that changes nothing stays out of the store, so a sweep never relabels the plain board."""
+    settings = {
+        key: value for key, value in entry.row.settings.items() if key not in entry.cell.idle_settings
+    }
+    return replace(entry.row, settings=settings, trials=trials)
+
+
+def _outcome(trial: Trial) -> str:
     if trial.error:
         return f"failed: {one_line(trial.error)}\n{trial.traceback}".rstrip()
-    return (
-        f"{trial.episodes['served'].mean():.1f} served, in {trial.train_s * job.trains + trial.score_s:.1f} s"
-    )
-
-
-def _rescue(job: Job, trial: Trial) -> str:
-    """Keeps a finished training that the store could not take, and says where."""
-    if not (job.trains and trial.checkpoint) or trial.error:
-        return ""
-    spare = Path(
-        tempfile.gettempdir(), f"hoverbench-{job.controller.name}-{uuid.uuid4().hex[:8]}.safetensors"
-    )
-    for path in filter(None, (job.resume_path, spare)):
-        try:
-            write_atomic(path, trial.checkpoint)
-        except InputError:
-            continue
-        advice = (
-            f"score it with -c {job.controller.name}:checkpoint=PATH"
-            if path == spare
-            else "repeat the command"
-        )
-        return f". The finished training is kept in {path}; {advice}"
-    return ". There was no room for the finished training either"
+    if trial.dropped:
+        return "left out"
+    served = f"{trial.episodes['served'].mean():.1f} served"
+    if trial.reused_training:
+        return f"{served}, in {trial.score_s:.1f} s with its stored policy"
+    return f"{served}, in {trial.train_s + trial.score_s:.1f} s"

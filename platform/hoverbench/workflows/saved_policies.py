@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,17 +11,26 @@ from hoverbench.components.learner import Learner
 from hoverbench.errors import InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
 from hoverbench.evaluation.rollout import Pilot
-from hoverbench.scenario.draft import Draft, Origin
+from hoverbench.evaluation.survey import disagreement, survey
+from hoverbench.files import digest
+from hoverbench.results.rows import SAME_TRACKS, titled
+from hoverbench.scenario.sourced import Origin, SourcedValues
+from hoverbench.simulation.world import World
 from hoverbench.workflows.grid import Cell
 
 if TYPE_CHECKING:
     from hoverbench.store.runs import Store
 
 
-def saved_policies(
-    cell: Cell, asked: Learner, store: Callable[[], "Store"]
-) -> list[tuple[Learner, Path, int]]:
-    """For each checkpoint: the learner as it was trained, the file, and its training seed."""
+@dataclass(frozen=True)
+class SavedPolicy:
+    learner: Learner  # as it was trained
+    path: Path
+    seed: int
+    caveats: list[str]
+
+
+def saved_policies(cell: Cell, asked: Learner, store: Callable[[], "Store"]) -> list[SavedPolicy]:
     reference = str(asked.checkpoint)
     path = (cell.folder / Path(reference).expanduser()).resolve()
     if path.is_file():
@@ -34,15 +44,36 @@ def saved_policies(
     return [_fit(cell, asked, path) for path in paths]
 
 
-def _fit(cell: Cell, asked: Learner, path: Path) -> tuple[Learner, Path, int]:
+def _fit(cell: Cell, asked: Learner, path: Path) -> SavedPolicy:
     saved = Checkpoint.load(path)
     if saved.learner != asked.name:
         raise InputError(f"{path}: this is a checkpoint of {saved.learner}, not of {asked.name}")
     # The network's shape comes from the checkpoint, so it need not be typed again.
     parameters = saved.parameters | asked.model_dump(exclude_unset=True)
-    learner = Draft({}, {(): Origin(str(path))}).validate(type(asked), parameters)
+    learner = SourcedValues({}, {(): Origin(str(path))}).validate(type(asked), parameters)
     try:
         Pilot(learner, saved.weights).start(cell.world, next(cell.episodes.batches(1)))
     except Exception as error:
         raise InputError(f"{path}: {describe_failure(error)[0]}") from None
-    return learner, path, saved.seed
+    return SavedPolicy(learner, path, saved.seed, _caveats(saved, cell.world))
+
+
+def _caveats(saved: Checkpoint, world: World) -> list[str]:
+    def tracks(setting: dict[str, object]) -> dict[str, object]:
+        return {key: value for key, value in setting.items() if key.startswith("users.mobility.")}
+
+    same_tracks = world.mobility.same_every_episode and (
+        not saved.setting or tracks(saved.setting) == tracks(world.setting)
+    )
+    caveats = [SAME_TRACKS] if same_tracks else []
+    if not saved.setting:  # format 1 has only the fingerprint, which also covers the number of episodes
+        counts = (world.scenario.evaluation.episodes, *range(1, 1001))
+        if all(digest(world.identity | {"evaluation.episodes": n})[:12] != saved.fingerprint for n in counts):
+            caveats.append(f"trained on another scenario, with the fingerprint {saved.fingerprint}")
+    elif digest(saved.setting) != digest(world.setting):
+        changes = {key: value for key, value in saved.setting.items() if value != world.setting.get(key)}
+        shown = dict(list(changes.items())[:3]) if saved.scenario == world.scenario.name else {}
+        caveats.append(f"trained on another scenario: {titled(saved.scenario, shown):.100}")
+    elif stage := disagreement(saved.physics, survey(world)):
+        caveats.append(f"trained before this scenario's {stage} changed")
+    return caveats

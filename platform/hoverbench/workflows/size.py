@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,8 +13,9 @@ from hoverbench import limits
 from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
+from hoverbench.log import log
 from hoverbench.results.rows import Row
-from hoverbench.simulation.doubts import too_long
+from hoverbench.simulation.realism import too_long
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World
@@ -148,10 +148,9 @@ def _fly(runner: Runner, cells: list[Cell], episodes: Episodes, workers: int) ->
 
 def _report(row: Row, target: Target, stage: str) -> None:
     coverages = row.scores("coverage")[0]
-    print(
+    log.info(
         f"{stage} {row.title}: coverage {coverages.mean():.3f}, "
         f"met in {target.met(coverages)} of {len(coverages)}",
-        file=sys.stderr,
     )
 
 
@@ -190,7 +189,7 @@ def _summary(
         "recharge_min": recharge_min,
         "searched_drones": [counts[0], counts[-1] if limit else mission.drones.count],
         "best": fleet,
-        "same_tracks": row.same_tracks,
+        "same_tracks": cell.world.mobility.same_every_episode,
         "controller": cell.label,
         "models": {model.kind: model.name for model in cell.world.models},
     }

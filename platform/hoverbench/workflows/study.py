@@ -1,7 +1,6 @@
 """Runs a study file as one grid, and writes its page."""
 
 import math
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,17 +11,18 @@ from hoverbench.components.learner import Learner
 from hoverbench.errors import InputError
 from hoverbench.evaluation.metrics import METRICS
 from hoverbench.files import write_atomic
+from hoverbench.log import log
 from hoverbench.reports import figures, maps
-from hoverbench.reports.cells import markdown_table, markdown_text
 from hoverbench.reports.document import Plot, Section, provenance_section, write_document
 from hoverbench.reports.figures import Series
 from hoverbench.reports.style import Palette
+from hoverbench.reports.text import markdown_table, markdown_text
 from hoverbench.results.claims import combine, verdict
 from hoverbench.results.rows import Row
 from hoverbench.results.statistics import Estimate, quotient
-from hoverbench.scenario.draft import Draft
 from hoverbench.scenario.loading import BUNDLED, locate
 from hoverbench.scenario.options import parse_controller, spell
+from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.training_ground import TrainingGround
 from hoverbench.workflows.grid import Cell, distinct, make_cells
 from hoverbench.workflows.runner import Runner
@@ -40,8 +40,11 @@ class StudyRun:
         self, reference: str, runner: Runner, learner: str | None, settings: Mapping[str, Any]
     ) -> None:
         path = locate(reference, bundled=STUDIES)
-        self._draft, self._folder = Draft.read(path), Path() if path.parent == STUDIES else path.parent
-        self.study = self._draft.validate(Study, self._draft.values)
+        self._sourced, self._folder = (
+            SourcedValues.read(path),
+            Path() if path.parent == STUDIES else path.parent,
+        )
+        self.study = self._sourced.validate(Study, self._sourced.values)
         self._runner, self._settings, self._learner = (
             runner,
             settings,
@@ -106,9 +109,9 @@ class StudyRun:
                         if side
                     ]
         except InputError as error:
-            raise self._draft.error(place, str(error)) from None
+            raise self._sourced.error(place, str(error)) from None
         if not cells:
-            raise self._draft.error((), "a study needs figures or claims")
+            raise self._sourced.error((), "a study needs figures or claims")
         return distinct(cells)
 
     def _state_cost(self, cells: list[Cell], seeds: int) -> None:
@@ -126,11 +129,10 @@ class StudyRun:
         )
         minutes = (time.perf_counter() - started) / trainer.steps_per_update * steps / workers / 60
         duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min"
-        print(
+        log.info(
             f"This study trains {len(cells) * seeds} policies for {steps:,} steps in all: about "
             f"{duration} on {workers} cores, "
             "less whatever the store holds. Ctrl-C loses nothing.",
-            file=sys.stderr,
         )
 
     def _row(self, cell: Cell) -> Row:

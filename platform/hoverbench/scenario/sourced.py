@@ -24,12 +24,12 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Draft:
+class SourcedValues:
     values: dict[str, Any]
     origins: dict[KeyPath, Origin] = field(default_factory=lambda: {(): Origin("settings")})
 
     @classmethod
-    def read(cls, path: Path, shown_as: str | None = None) -> "Draft":
+    def read(cls, path: Path, shown_as: str | None = None) -> "SourcedValues":
         source, folder = shown_as or str(path), path.resolve().parent
         values, lines = parse_yaml(read_bytes(path, limits.YAML_BYTES), source)
         if not isinstance(values, dict):
@@ -37,7 +37,7 @@ class Draft:
         origins = {key: Origin(f"{source}, line {line}", folder) for key, line in lines.items()}
         return cls(values, {(): Origin(source, folder), **origins})
 
-    def merged(self, top: "Draft") -> "Draft":
+    def merged(self, top: "SourcedValues") -> "SourcedValues":
         """Mappings merge key by key. Anything else, and a component of another name, is replaced."""
         origins = dict(self.origins)
 
@@ -53,22 +53,24 @@ class Draft:
             return new
 
         values = merge(self.values, top.values, ())
-        return Draft(values, origins | top.origins)
+        return SourcedValues(values, origins | top.origins)
 
-    def with_setting(self, key: str, value: Any, origin: Origin) -> "Draft":
+    def with_setting(self, key: str, value: Any, origin: Origin) -> "SourcedValues":
         path = tuple(key.split("."))
         limits.enforce(f"{origin.place}: the depth of the key", len(path), limits.YAML_DEPTH)
         for part in reversed(path):
             value = {part: value}
         blamed = [path[:length] for length in range(1, len(path) + 1)]
-        return self.merged(Draft(value, {p: origin for p in blamed if p == path or p not in self.origins}))
+        return self.merged(
+            SourcedValues(value, {p: origin for p in blamed if p == path or p not in self.origins})
+        )
 
-    def with_settings(self, settings: Mapping[str, Any], origins: Mapping[str, Origin]) -> "Draft":
+    def with_settings(self, settings: Mapping[str, Any], origins: Mapping[str, Origin]) -> "SourcedValues":
         """Outer keys and names go first, so that choosing a component drops no parameter set beside it."""
-        draft = self
+        sourced = self
         for key in sorted(settings, key=lambda key: key.removesuffix(".name").count(".")):
-            draft = draft.with_setting(key, settings[key], origins[key])
-        return draft
+            sourced = sourced.with_setting(key, settings[key], origins[key])
+        return sourced
 
     def origin(self, path: KeyPath) -> Origin:
         return next(self.origins[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.origins)

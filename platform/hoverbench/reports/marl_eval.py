@@ -1,0 +1,80 @@
+"""Results as the JSON of marl-eval: environment, task, algorithm, run, step.
+
+marl-eval counts the runs and steps of the first algorithm, and silently cuts all others to that.
+So every task gets the same algorithms, and every algorithm the same numbers of runs and steps.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from hoverbench.errors import InputError
+from hoverbench.evaluation.jobs import Trial
+from hoverbench.log import log
+from hoverbench.results.boards import Results
+from hoverbench.results.rows import Row, counted
+
+
+def marl_eval_json(results: Results) -> str:
+    tasks = [{row.controller: row for row in board.scored} for board in results.boards]
+    names = [name for name in next(iter(tasks), {}) if all(name in task for task in tasks)]
+    if tasks and not names:
+        raise InputError("marl-eval needs the same controllers on every scenario; name fewer scenarios")
+    if left_out := {row.controller for row in results.rows} - set(names):
+        log.warning(
+            f"left out {', '.join(sorted(left_out))}: marl-eval needs a current score on every scenario"
+        )
+    rows = [task[name] for task in tasks for name in names]
+    runs = _common_seeds([row for row in rows if row.learned])
+    longest = max((trial.curve for row in rows for trial in row.trials), key=len, default=[])
+    steps = max(len(longest), 1)
+    budget = max((row.training_steps for row in rows), default=0)
+    counts = [budget * k // steps for k in range(1, steps + 1)]
+    algorithms = dict(zip(names, _plain(names), strict=True))
+    document = {
+        title: {
+            algorithm: {
+                f"seed_{k}": _run(task[name].trials[k % len(task[name].trials)], counts) for k in range(runs)
+            }
+            for name, algorithm in algorithms.items()
+        }
+        for title, task in zip(_plain(board.title for board in results.boards), tasks, strict=True)
+    }
+    return json.dumps({"hoverbench": document})
+
+
+def _common_seeds(learners: list[Row]) -> int:
+    """A fixed controller scores the same under every seed, so it can be repeated. A learner cannot."""
+    fewest, most = (pick(learners, key=lambda row: len(row.trials), default=None) for pick in (min, max))
+    if fewest and most and len(fewest.trials) < len(most.trials):
+        raise InputError(
+            f"marl-eval needs the same number of seeds for every learner, but {fewest.controller} has "
+            f"{counted(len(fewest.trials), 'seed')} on {fewest.title} and {most.controller} has "
+            f"{len(most.trials)} "
+            f"on {most.title}. Run the first with --seeds {len(most.trials)}"
+        )
+    return len(most.trials) if most else 1
+
+
+def _run(trial: Trial, step_counts: list[int]) -> dict[str, Any]:
+    """All runs share one axis of training steps. A curve holds its latest validation along it."""
+    final = {"return": trial.episodes["reward"].tolist(), "served": trial.episodes["served"].tolist()}
+    run = {}
+    for k, count in enumerate(step_counts, 1):
+        figures = final
+        if trial.curve:
+            point = next((point for point in reversed(trial.curve) if point["step"] <= count), trial.curve[0])
+            figures = {"return": [point["validation_reward"]], "served": [point["validation_served"]]}
+        run[f"step_{k}"] = {"step_count": count, **figures}
+    return run | {"absolute_metrics": final}
+
+
+def _plain(names: Iterable[str]) -> list[str]:
+    """marl-eval refuses commas, and merges names that differ only in case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        plain = name.replace(",", ";")
+        if plain.lower() in taken:
+            plain += f" #{len(taken) + 1}"
+        taken[plain.lower()] = plain
+    return list(taken.values())
