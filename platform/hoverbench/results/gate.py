@@ -53,7 +53,7 @@ def _most_noise(old: Array, new: Array, luck: float | None) -> float:
     """The largest change of the mean that other random numbers alone could make."""
     seeds, episodes = old.shape
     if seeds > 1 or episodes == 1:
-        return math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or 0.0)
+        return math.sqrt(2) * (estimate(old).half_width(_CAP_LEVEL) or math.inf)
     if luck is None:  # then all of the baseline's spread may be luck
         luck = math.sqrt(2) * float(old.std(ddof=1))
     redrawn = int((~np.isclose(new, old, rtol=1e-6)).sum())  # an episode that is unchanged had the same luck
