@@ -12,10 +12,13 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from hoverbench.components.hooks import hookimpl as hookimpl
+    from hoverbench.components.kinds import Association as Association
     from hoverbench.components.kinds import Channel as Channel
     from hoverbench.components.kinds import Controller as Controller
     from hoverbench.components.kinds import Energy as Energy
+    from hoverbench.components.kinds import Metric as Metric
     from hoverbench.components.kinds import Mobility as Mobility
+    from hoverbench.components.kinds import Objective as Objective
     from hoverbench.components.kinds import gain_from_db as gain_from_db
     from hoverbench.components.learner import Arrays as Arrays
     from hoverbench.components.learner import Learner as Learner
@@ -26,21 +29,29 @@ if TYPE_CHECKING:
     from hoverbench.components.mission import Rngs as Rngs
     from hoverbench.components.mission import Tracks as Tracks
     from hoverbench.components.observation import Act as Act
-    from hoverbench.components.observation import Level as Level
+    from hoverbench.components.observation import Action as Action
     from hoverbench.components.observation import Observation as Observation
     from hoverbench.errors import ContractError as ContractError
     from hoverbench.errors import InputError as InputError
     from hoverbench.errors import suggest as suggest
     from hoverbench.files import read_bytes as read_bytes
+    from hoverbench.scenario.levels import Level as Level
     from hoverbench.scenario.parameters import File as File
     from hoverbench.scenario.parameters import Files as Files
     from hoverbench.scenario.parameters import Parameters as Parameters
     from hoverbench.simulation.env import parallel_env as parallel_env
+    from hoverbench.simulation.facts import Step as Step
+    from hoverbench.simulation.flat import action_size as action_size
+    from hoverbench.simulation.flat import flat_controls as flat_controls
     from hoverbench.simulation.flat import flat_observation as flat_observation
     from hoverbench.simulation.flat import moves_from_actions as moves_from_actions
     from hoverbench.simulation.jit import kernel as kernel
+    from hoverbench.simulation.offers import Admission as Admission
+    from hoverbench.simulation.offers import Assignment as Assignment
+    from hoverbench.simulation.offers import Offers as Offers
     from hoverbench.simulation.per_drone import per_drone as per_drone
     from hoverbench.simulation.seeding import Episodes as Episodes
+    from hoverbench.simulation.simulator import Outcome as Outcome
     from hoverbench.simulation.simulator import Simulator as Simulator
     from hoverbench.simulation.training_ground import TrainingGround as TrainingGround
     from hoverbench.simulation.what_if import Forecast as Forecast
@@ -48,23 +59,30 @@ if TYPE_CHECKING:
     from hoverbench.simulation.world import load_world as load_world
     from hoverbench.workflows.check import assert_contract as assert_contract
     from hoverbench.workflows.leaderboard import leaderboard as leaderboard
+    from hoverbench.workflows.replay import replay as replay
+    from hoverbench.workflows.report import report as report
     from hoverbench.workflows.run import run as run
 
 _MODULES = {
     "components.hooks": "hookimpl",
-    "components.kinds": "Channel Controller Energy Mobility gain_from_db",
+    "components.kinds": "Association Channel Controller Energy Metric Mobility Objective gain_from_db",
     "components.learner": "Arrays Learner Trainer",
     "components.mission": "Array Links Mission Rngs Tracks",
-    "components.observation": "Act Level Observation",
+    "components.observation": "Act Action Observation",
+    "scenario.levels": "Level",
+    "simulation.facts": "Step",
+    "simulation.offers": "Admission Assignment Offers",
+    "workflows.replay": "replay",
+    "workflows.report": "report",
     "errors": "ContractError InputError suggest",
     "files": "read_bytes",
     "scenario.parameters": "File Files Parameters",
     "simulation.env": "parallel_env",
-    "simulation.flat": "flat_observation moves_from_actions",
+    "simulation.flat": "action_size flat_controls flat_observation moves_from_actions",
     "simulation.jit": "kernel",
     "simulation.per_drone": "per_drone",
     "simulation.seeding": "Episodes",
-    "simulation.simulator": "Simulator",
+    "simulation.simulator": "Outcome Simulator",
     "simulation.training_ground": "TrainingGround",
     "simulation.what_if": "Forecast WhatIf",
     "simulation.world": "load_world",

@@ -5,10 +5,13 @@ from hoverbench.errors import InputError
 USERS = 100_000
 DRONES = 1_000
 STEPS = 100_000
-LINKS = 10_000_000  # drones x users, and drones x capacity
+LINKS = 10_000_000  # stations x users, and drones x capacity
 TRACK_POINTS = 20_000_000  # users x steps, and drones x steps
 LINK_STEPS = 5_000_000_000  # drones x users x steps
 AREA_M = 1_000_000
+TOWERS = 1_000
+ZONE_CORNERS = 2_000  # of all no-fly zones together
+METRICS = 100
 EPISODES = 100_000
 SEEDS = 100
 GRID_JOBS = 10_000

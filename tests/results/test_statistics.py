@@ -89,8 +89,13 @@ def test_the_gate_needs_both_size_and_significance():
     assert judge("", "reward", old, old + scatter - 5, 0.005, luck=30).status == "unchanged"
     assert judge("", "energy_kj", old, old + 1, 0.005).status == "regressed"
     assert judge("", "reward", -old, -old - 1, 0.005).status == "regressed"
-    learner = old.repeat(3, 0)
+    learner = old + np.array([[3], [-3], [0]])
     assert judge("", "reward", learner, learner + np.array([[-6], [2], [-2]]), 0.005).status == "unchanged"
+
+
+def test_the_spread_between_episodes_excuses_no_collapsed_seed():
+    old = np.tile([20.0, 180.0], (5, 5))
+    assert judge("", "reward", old, old * (np.arange(5) != 2)[:, None], 0.005).status == "regressed"
 
 
 def test_collapsed_seeds_cannot_excuse_themselves():

@@ -9,7 +9,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "targets", nargs="+", metavar="NAME|FILE", help="NAME[:KEY=VALUE,...], or a plugin file"
     )
-    parser.add_argument("--scenario", default="paper", help="on which to try it (default: paper)")
+    parser.add_argument(
+        "--scenario", help="on which to try it (default: paper, or search for a nearby controller)"
+    )
     flags.add(parser, "--plugin")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from hoverbench.errors import InputError
+from hoverbench.scenario.levels import LEVELS
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -29,7 +30,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--force": {"action": "store_true", "help": "train and score again, even if nothing has changed"},
     "--metric": {"default": "reward", "help": "rank by this metric (default: reward)"},
     "--sees": {
-        "choices": ("local", "global", "oracle"),
+        "choices": tuple(LEVELS),
         "help": "only controllers that see this",
         **_REPEATED,
     },

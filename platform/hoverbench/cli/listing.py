@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from hoverbench.cli import flags, output
+from hoverbench.scenario.kinds import KINDS
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
-    from hoverbench.reports.reference import KINDS, first_line, reference_page
+    from hoverbench.reports.reference import first_line, reference_page
     from hoverbench.reports.text import text_table
     from hoverbench.scenario.loading import bundled_names, load_values
 

@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from hoverbench.cli import output
+from hoverbench.scenario.kinds import KINDS
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("kind", choices=("controller", "learner", "mobility", "channel", "energy"))
+    parser.add_argument("kind", choices=("learner", *KINDS))
     parser.add_argument("name", metavar="NAME", help="of the component, and of the new folder")
 
 

@@ -14,14 +14,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    from hoverbench.components.registry import Registry
-    from hoverbench.workflows.grid import make_cells
     from hoverbench.workflows.replay import replay
-    from hoverbench.workflows.runner import Runner
 
-    registry = Registry(arguments.plugin)
-    cells = make_cells(registry, [arguments.scenario], arguments.controllers, flags.settings(arguments))
-    runner = Runner(registry, arguments.store, log=False, jobs=arguments.jobs, command="hoverbench replay")
-    replay(cells, runner, arguments.episode, arguments.out)
+    replay(
+        arguments.scenario,
+        arguments.controllers,
+        settings=flags.settings(arguments),
+        plugins=arguments.plugin,
+        episode=arguments.episode,
+        out=arguments.out,
+        jobs=arguments.jobs,
+        store=arguments.store,
+    )
     output.result(arguments.out)
     return 0

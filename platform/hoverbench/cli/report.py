@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hoverbench.cli import flags, output
-from hoverbench.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,13 +15,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    from hoverbench.reports.report import write_report
-    from hoverbench.workflows.leaderboard import leaderboard
+    from hoverbench.workflows.report import report
 
-    results = leaderboard(
-        arguments.scenarios, store=arguments.store, metric=arguments.metric, sees=arguments.sees
+    output.result(
+        report(
+            arguments.scenarios,
+            out=arguments.out,
+            store=arguments.store,
+            metric=arguments.metric,
+            sees=arguments.sees,
+        )
     )
-    if not results:
-        raise InputError("the store holds no such results yet; run `hoverbench run paper` first")
-    output.result(write_report(results, arguments.out))
     return 0

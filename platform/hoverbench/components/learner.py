@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -43,6 +43,9 @@ class Trainer(ABC):
 
 class Learner(Controller):
     quick_steps: ClassVar[int] = 60_000  # the short training that the regression gate runs
+    features_version: ClassVar[int] = 1  # raise it when old weights would be fed other inputs
+    # For each parameter added since checkpoints were first saved, the value that gives the old behaviour.
+    added_parameters: ClassVar[dict[str, Any]] = {}
 
     train_steps: int = Field(480_000, ge=1, le=10**11)
     """Training budget in world steps, rounded down to whole updates (at least one)."""

@@ -10,13 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings
+from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Tower
 
 if TYPE_CHECKING:
-    from hoverbench.components.kinds import Channel, Energy
+    from hoverbench.components.kinds import Association, Channel, Energy, Objective
 
 Array = NDArray[Any]
 Rngs = Sequence[np.random.Generator]
+Ring = tuple[tuple[float, float], ...]  # corners, with the first not repeated
+
+
+@dataclass(frozen=True)
+class Site:
+    """What is fixed to the ground, in the area's metres."""
+
+    no_fly: tuple[Ring, ...] = ()  # the outlines of the zones, merged; holes in a zone run clockwise
+    towers: tuple[Tower, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,24 @@ class Mission:
     energy_weight: float
     channel: Channel
     energy: Energy
+    association: Association
+    objective: Objective
+    site: Site
+
+    def reward(self, objective: Array, energy_kj: Array) -> Array:
+        return objective - self.energy_weight * energy_kj
+
+    @cached_property
+    def capacities(self) -> Array:
+        """Of each station, (S,): the drones, then any towers."""
+        towers = [tower.capacity for tower in self.site.towers]
+        return np.array([self.drones.capacity] * self.drones.count + towers, np.int32)
+
+    @cached_property
+    def controls(self) -> dict[str, tuple[float, float]]:
+        """What a controller may set beside its moves, each with its range."""
+        ranges = {"altitude_m": self.drones.altitude_range_m, "tx_power_dbm": self.radio.tx_power_range_dbm}
+        return {name: bounds for name, bounds in ranges.items() if bounds}
 
     @property
     def times_s(self) -> Array:
@@ -41,18 +68,18 @@ class Mission:
 
     @property
     def height_gap_m(self) -> float:
-        """How far the drones' antennas are above the users'."""
+        """How far the drones' antennas start above the users'."""
         return self.drones.altitude_m - self.users.height_m
 
 
 @dataclass(frozen=True)
 class Links:
-    """The geometry of every drone-user link. Distances are float32."""
+    """The geometry of every link. Distances are float32. Any towers follow the drones along axis 1."""
 
     drone_xy_m: Array  # (B, U, 2)
     user_xy_m: Array  # (B, N, 2)
     ground_m2: Array  # (B, U, N), the squared horizontal distance
-    height_gap_m: float
+    height_gap_m: Any  # a float, or (B, U, 1) where heights differ
 
     @cached_property
     def ground_m(self) -> Array:
@@ -60,7 +87,8 @@ class Links:
 
     @property
     def slant_m2(self) -> Array:
-        return self.ground_m2 + self.height_gap_m**2
+        squares: Array = self.ground_m2 + self.height_gap_m**2
+        return squares
 
     @cached_property
     def slant_m(self) -> Array:

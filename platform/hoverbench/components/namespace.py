@@ -7,25 +7,32 @@ import functools
 import hashlib
 import importlib
 import inspect
+import os
+import pkgutil
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from hoverbench.components.kinds import Component
 from hoverbench.components.learner import Trainer
 from hoverbench.files import is_installed
 
 _entered: list["Namespace"] = []
+HOMES: WeakKeyDictionary[type[Component], "Namespace"] = WeakKeyDictionary()
 
 
 class Namespace:
     def __init__(self, file: Path) -> None:
-        self._file = file
-        # Last on the path, so that a neighbour called random.py shadows nothing.
-        self._path = [*sys.path, str(file.parent)]
+        self.file = file
+        # After the libraries, so that a neighbour called random.py shadows nothing; before the caller's
+        # folders.
+        libraries = [entry for entry in sys.path if is_installed(f"{entry}{os.sep}")]
+        self._path = [*libraries, str(file.parent), *(entry for entry in sys.path if entry not in libraries)]
+        self._namesakes = _namesakes(file.parent)
         self._modules: dict[str, ModuleType] = {}
         self._sorted: set[str] = set()  # modules known to be ours or everyone's
         self._hidden: dict[str, ModuleType] = {}
@@ -33,14 +40,15 @@ class Namespace:
     def load(self) -> ModuleType:
         """Runs the plugin file afresh. Call it inside `with`."""
         importlib.invalidate_caches()
-        name = f"hoverbench_loose_{hashlib.sha256(bytes(self._file)).hexdigest()[:12]}"
+        name = f"hoverbench_loose_{hashlib.sha256(bytes(self.file)).hexdigest()[:12]}"
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(self._file)
-        exec(compile(self._file.read_bytes(), self._file, "exec"), vars(module))
+        module.__file__ = str(self.file)
+        exec(compile(self.file.read_bytes(), self.file, "exec"), vars(module))
         return module
 
     def adopt(self, component: type[Component]) -> None:
         """From now on, the methods that hoverbench calls on this class run in this namespace."""
+        HOMES[component] = self
         interfaces = [
             base for base in component.__mro__ if base.__module__.startswith("hoverbench.components")
         ]
@@ -48,6 +56,10 @@ class Namespace:
             name for base in interfaces for name, value in vars(base).items() if inspect.isfunction(value)
         }:
             setattr(component, name, self._bound(getattr(component, name)))
+
+    def module_files(self) -> list[Path]:
+        """Of the plugin's own modules that it has imported so far."""
+        return [Path(file) for module in self._modules.values() if (file := vars(module).get("__file__"))]
 
     def _bound(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -73,9 +85,11 @@ class Namespace:
         self._outer_path, sys.path = sys.path, self._path
         # Bytecode is trusted by size and whole second, which a quick edit can leave unchanged.
         self._outer_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        self._hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
+        self._hidden = {
+            name: sys.modules.pop(name) for name in {*self._modules, *self._namesakes} if name in sys.modules
+        }
         sys.modules.update(self._modules)
-        if len(sys.modules) != len(self._sorted):
+        if self._namesakes or len(sys.modules) != len(self._sorted):
             self._sorted = set(sys.modules)
 
     def _leave(self) -> None:
@@ -96,7 +110,22 @@ class Namespace:
         if place is None or is_installed(place):
             return False
         outside = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
-        return place.parent == self._file.parent or place != location(outside)
+        return place.parent == self.file.parent or place != location(outside)
+
+
+def _namesakes(folder: Path) -> list[str]:
+    """Modules that the caller has imported from its own folders, under the name of a plugin's neighbour."""
+    tops = set()
+    for neighbour in pkgutil.iter_modules([str(folder)]):
+        place = location(getattr(sys.modules.get(neighbour.name), "__spec__", None))
+        if (
+            place
+            and place.parent != folder
+            and not is_installed(place)
+            and not neighbour.name.startswith(("hoverbench", "__"))
+        ):
+            tops.add(neighbour.name)
+    return [name for name in sys.modules if name.partition(".")[0] in tops] if tops else []
 
 
 def _switch(old: Namespace | None, new: Namespace | None) -> None:

@@ -6,25 +6,27 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pluggy
 
 from hoverbench.components import hooks
-from hoverbench.components.kinds import Component, Controller
+from hoverbench.components.columns import is_reserved
+from hoverbench.components.kinds import HISTORY, Component, Controller, Metric
 from hoverbench.components.namespace import Namespace
-from hoverbench.components.observation import Level
 from hoverbench.components.source import BUILT_IN, Source, find_source, package_source
 from hoverbench.errors import InputError, suggest
 from hoverbench.log import log
+from hoverbench.scenario.levels import LEVELS
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.scenario.yaml_reader import KeyPath
 
 SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+PluginSource = str | Path | type[Component] | Component  # a file, or a component handed over in Python
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,18 @@ class Registry:
 
     def __init__(
         self,
-        plugin_files: str | Path | Iterable[str | Path] = (),
+        sources: PluginSource | Iterable[PluginSource] = (),
         *,
         only_installed: Collection[str] | None = None,
         quiet: bool = False,
     ) -> None:
         """`only_installed` names the entry points to load beside the built-in ones. By default, all load."""
-        plugin_files = [plugin_files] if isinstance(plugin_files, str | Path) else plugin_files
+        given = [sources] if isinstance(sources, str | Path | type | Component) else list(sources)
+        plugin_files = [source for source in given if isinstance(source, str | Path)]
         self.plugin_files = tuple(dict.fromkeys(Path(file).resolve() for file in plugin_files))
         self.origins: dict[type[Component], str] = {}
         self.plugins: dict[type[Component], Plugin] = {}  # of the components that are not built in
+        self.in_memory: set[type[Component]] = set()  # handed over in Python, with no file to load or compare
         self.failures: dict[str, str] = {}
         self._by_name: dict[tuple[str, str], type[Component]] = {}
         # pluggy's own loader would skip a second entry point of the same name without a word.
@@ -63,6 +67,9 @@ class Registry:
                 raise InputError(f"--plugin {file}: there is no such file")
             if not self.defined_in(file):  # unless it is installed too
                 self._load(str(file), file)
+        for source in given:
+            if not isinstance(source, str | Path):
+                self.adopt(source)
         for origin, cause in () if quiet else self.failures.items():
             log.warning(f"skipped the plugin {origin}: {cause}")
 
@@ -76,6 +83,32 @@ class Registry:
                 line += "; remove @dataclass, as a component's annotated fields are parameters already"
             self.failures[origin] = f"{type(error).__name__}: {error}{line}"
             return
+        self._register(found, origin, plugin)
+
+    def adopt(self, given: object) -> type[Component]:
+        """Registers a class, or the class of an instance, that was handed over in Python."""
+        try:
+            component = require_component(given if isinstance(given, type) else type(given), Component)
+        except TypeError as error:
+            raise InputError(str(error)) from None
+        if component not in self.origins:
+            self._register([component], component.__qualname__, None)
+            self.in_memory.add(component)
+        return component
+
+    def plain(self, value: Any) -> Any:
+        """Settings from Python as YAML would give them. A component among them is adopted, and named."""
+        if isinstance(value, type):
+            return self.adopt(value).name
+        if isinstance(value, Component):
+            return {"name": self.adopt(value).name, **self.plain(value.model_dump(exclude_unset=True))}
+        if isinstance(value, Mapping):
+            return {key: self.plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self.plain(item) for item in value]
+        return value.tolist() if hasattr(value, "tolist") else value
+
+    def _register(self, found: list[type[Component]], origin: str, plugin: Plugin | None) -> None:
         for component in (component for component in found if component not in self.origins):
             rival = self._by_name.setdefault((component.kind, component.name), component)
             if rival is not component:
@@ -117,7 +150,7 @@ class Registry:
         return [component for component in self.origins if component.name == name]
 
     def create(self, kind: str, spec: dict[str, Any], sourced: SourcedValues, path: KeyPath = ()) -> Any:
-        """The component that `spec` describes. Errors blame `path` in the sourced."""
+        """The component that `spec` describes. Errors blame `path` and where it was set."""
         known, parameters = self.of_kind(kind), dict(spec)
         name = parameters.pop("name")
         if name not in known:
@@ -144,7 +177,7 @@ def _load_file(file: Path) -> tuple[list[type[Component]], Plugin]:
 
 def _components(plugin: object) -> list[type[Component]]:
     manager = pluggy.PluginManager("hoverbench")
-    manager.add_hookspecs(hooks)
+    manager.add_hookspecs(hooks.SPECS)
     manager.register(plugin)
     for hook in manager.get_hookcallers(plugin) or ():
         if not hook.has_spec():
@@ -174,7 +207,26 @@ def require_component(found: object, base: type[Component]) -> type[Component]:
         raise TypeError(f'{found.__name__} needs name = "..." of letters, digits, - and _, not {name!r}')
     if inspect.isabstract(found):
         raise TypeError(f"{found.__name__} lacks {' and '.join(sorted(found.__abstractmethods__))}()")
-    if issubclass(found, Controller) and ("sees" in found.model_fields or found.sees not in get_args(Level)):
-        raise TypeError(f'{found.__name__} needs sees = "local", "global" or "oracle", with no annotation')
+    if not hasattr(found, "kind"):
+        raise TypeError(f"{found.__name__} must subclass one kind of component, such as hb.Controller")
+    _require_declarations(found)
     found.model_rebuild()
     return found
+
+
+def _require_declarations(found: type[Component]) -> None:
+    def require(key: str, known: Iterable[str]) -> None:
+        if key in found.model_fields or getattr(found, key) not in known:
+            choices = " or ".join(f'"{choice}"' for choice in known)
+            raise TypeError(f"{found.__name__} needs {key} = {choices}, with no annotation")
+
+    if issubclass(found, Controller):
+        require("sees", LEVELS)
+    if issubclass(found, Metric):
+        require("over_steps", ("mean", "sum", "last"))
+        if is_reserved(found.name):
+            raise TypeError(
+                f"the results have a column '{found.name}' of their own; give the metric another name"
+            )
+    if not set(getattr(found, "history", ())) <= set(HISTORY):
+        raise TypeError(f"{found.__name__}: history must be a list of some of {', '.join(HISTORY)}")

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 from hoverbench.components.kinds import Component
-from hoverbench.components.namespace import location
+from hoverbench.components.namespace import HOMES, location
 from hoverbench.files import digest, is_installed
 
 BUILT_IN = "hoverbench_plugins"
@@ -70,6 +71,30 @@ def find_source(start: Iterable[Path]) -> Source:
             else:
                 files += [helper for helper in module_files(top) if helper not in files]
     return Source(tuple(files), digest(syntax), tuple(libraries))
+
+
+def loaded_helpers(components: Iterable[Component]) -> dict[str, str]:
+    """Digests of what loose plugins have really imported, which covers imports that no statement shows."""
+    return {
+        f"{component.name}:{os.path.relpath(file, home.file.parent)}": _syntax_digest(file)
+        for component in components
+        if (home := HOMES.get(type(component)))
+        for file in home.module_files()
+    }
+
+
+def helpers_changed(components: Iterable[Component], helpers: dict[str, str]) -> bool:
+    folders = {part.name: home.file.parent for part in components if (home := HOMES.get(type(part)))}
+    for key, recorded in helpers.items():
+        name, _, relative = key.partition(":")
+        if name in folders and _syntax_digest(folders[name] / relative) != recorded:
+            return True
+    return False
+
+
+def _syntax_digest(file: Path) -> str:
+    tree = _parse(file) if file.is_file() else None
+    return digest(ast.dump(tree) if tree else file)
 
 
 @cache

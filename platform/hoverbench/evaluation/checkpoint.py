@@ -34,6 +34,8 @@ class Checkpoint:
     scenario: str = ""  # the name of that world,
     setting: dict[str, Any] = field(default_factory=dict)  # its keys, less the number of test episodes,
     physics: Physics = field(default_factory=dict)  # and its behaviour. Format 1 has none of the three.
+    features_version: int = 1
+    helpers: dict[str, str] = field(default_factory=dict)  # digests of the modules that a loose plugin loaded
     first_update: str = ""  # a checksum of the trainer after it
     weights: Arrays = field(default_factory=dict)  # the best policy on validation episodes
     state: Arrays = field(default_factory=dict)  # the trainer after its last update

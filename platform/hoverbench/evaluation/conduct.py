@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 
 from hoverbench.components.mission import Array
-from hoverbench.components.observation import DRONE_ROWS, Observation
+from hoverbench.components.observation import Action, Observation
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.rollout import Pilot, fly
 from hoverbench.evaluation.survey import differs
+from hoverbench.scenario.levels import LEVELS
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World
@@ -19,6 +20,7 @@ from hoverbench.simulation.world import World
 _MOST_STEPS = 240
 _MOST_VALUES = 20_000_000  # in one recording
 _PAIR = (0, 1)
+_DRONE_ROWS = [name for view in LEVELS.values() if view.own_row_only for name in view.fields]
 DEPENDENT = (
     "its result in one episode changed with the other episodes of the batch, which must be independent. "
     "Do not reduce over axis 0, and use rngs[b] for episode b only"
@@ -38,26 +40,34 @@ class Recording:
         episodes, mission = Episodes("validation", range(3)), world.mission
         act = pilot.start(world, episodes)
 
-        def watched(obs: Observation) -> Array:
+        def watched(obs: Observation) -> Array | Action:
             self._seen.append(copy.deepcopy(obs))
             return act(obs)
 
         per_step = len(episodes) * 3 * (mission.drones.count * mission.drones.capacity + mission.users.count)
+        if mission.drones.sensing_m and pilot.controller.sees != "local":
+            per_step += (
+                len(episodes) * 4 * mission.drones.count * (mission.users.count + mission.drones.count)
+            )
         steps = max(2, min(_MOST_STEPS, _MOST_VALUES // per_step))
         list(islice(fly(Simulator(world, episodes), watched, pilot), steps))
         self._reference = self.replay(_PAIR)
 
     def replay(self, indices: Sequence[int], change: Callable[[Observation], None] | None = None) -> Array:
-        """A fresh run's moves on these episodes, (B, steps, U, 2)."""
+        """A fresh run's actions on these episodes, (B, steps, U, numbers)."""
         act, moves = self._pilot.start(self._world, Episodes("validation", indices)), []
         for whole in self._seen:
             obs = copy.copy(whole)
             vars(obs).update(
-                {name: value[list(indices)] for name, value in vars(whole).items() if name != "step"}
+                {
+                    name: value[list(indices)]
+                    for name, value in vars(whole).items()
+                    if isinstance(value, np.ndarray)
+                }
             )
             if change:
                 change(obs)
-            moves.append(np.array(act(obs), np.float64))
+            moves.append(_as_numbers(act(obs)))
         return np.stack(moves, axis=1)
 
     def require_repeatable(self) -> None:
@@ -80,7 +90,8 @@ class Recording:
                 if (culprits := np.argwhere(moved.any((0, 3)) & ~changed)).size:
                     step, drone = culprits[0]
                     raise ContractError(
-                        f'it declares sees = "local", but at step {step} the move of drone {drone} changed '
+                        f'it declares sees = "{self._pilot.controller.sees}", but at step {step} '
+                        f"the move of drone {drone} changed "
                         "when only other drones' rows did. Use row u alone for drone u, "
                         'or declare sees = "global". '
                         "If it uses `rngs`, draw for every drone at every step, and mask afterwards"
@@ -91,15 +102,27 @@ def require_fair(world: World, pilot: Pilot) -> None:
     recording = Recording(world, pilot)
     recording.require_repeatable()
     recording.require_independent()
-    if pilot.controller.sees == "local":
+    if LEVELS[pilot.controller.sees].own_row_only:
         recording.require_local()
 
 
+def _as_numbers(action: Array | Action) -> Array:
+    """The move, altitude and power. What an action leaves out is 0."""
+    given = action if isinstance(action, Action) else Action(action)
+    targets = [
+        np.zeros(np.shape(given.move_m)[:2]) if t is None else t
+        for t in (given.altitude_m, given.tx_power_dbm)
+    ]
+    return np.dstack([np.asarray(part, np.float64) for part in (given.move_m, *targets)])
+
+
 def _exchange(changed: Array, obs: Observation) -> None:
-    for name in DRONE_ROWS:
+    for name in filter(obs.has, _DRONE_ROWS):
         rows = getattr(obs, name)
         rows[:, changed] = rows[::-1, changed]
     # These are often alike in both episodes, so an exchange would not show their use.
     obs.battery[:, changed] *= 0.5
+    obs.altitude_m[:, changed] *= 0.9
+    obs.tx_power_dbm[:, changed] -= 1
     obs.on_air[0, changed] ^= True
     obs.drone_xy_m[0, changed] *= 0.9

@@ -4,22 +4,24 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hoverbench.components.failures import describe_failure
-from hoverbench.components.kinds import Component, Controller, Energy
+from hoverbench.components.kinds import Channel, Component, Controller, Energy
 from hoverbench.components.learner import Learner
-from hoverbench.components.mission import Array, Mission
+from hoverbench.components.mission import Array, Links, Mission
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.checkpoint import Checkpoint
 from hoverbench.evaluation.conduct import DEPENDENT, UNREPEATABLE, Recording
 from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench.evaluation.survey import differs, record_flight
 from hoverbench.evaluation.training import train
+from hoverbench.scenario.levels import LEVELS
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.training_ground import TrainingGround
 from hoverbench.simulation.world import World
@@ -66,10 +68,17 @@ def _prepare(component: Component, world: World) -> tuple[Probe, dict[str, Calla
         if isinstance(component, Energy):
             _require_powers(component, world.mission)
 
-        def probe(indices: Sequence[int]) -> Array:
-            return record_flight(world, indices)[component.kind]
+        stage = f"metric {component.name}" if component.kind == "metric" else component.kind
 
-        return probe, {independent: partial(_require_independent, probe)}
+        def probe(indices: Sequence[int]) -> Array:
+            return record_flight(world, indices)[stage]
+
+        model_rules: dict[str, Callable[[], None]] = {independent: partial(_require_independent, probe)}
+        if isinstance(component, Channel | Energy) and vars(type(component)).get("handles_varying_height"):
+            model_rules["it follows each drone's own height"] = partial(
+                _require_heights, component, world.mission
+            )
+        return probe, model_rules
     pilot, training = Pilot(component), {}
     if isinstance(component, Learner):
         learner = _briefly(component, world)
@@ -81,7 +90,7 @@ def _prepare(component: Component, world: World) -> tuple[Probe, dict[str, Calla
         }
     recording = Recording(world, pilot)
     rules: dict[str, Callable[[], None]] = {independent: recording.require_independent}
-    if component.sees == "local":
+    if LEVELS[component.sees].own_row_only:
         rules["a local move ignores other drones' rows"] = recording.require_local
     return recording.replay, rules | training
 
@@ -109,6 +118,34 @@ def _require_powers(model: Energy, mission: Mission) -> None:
         raise ContractError(
             "level_power_w must give a power for each airspeed, in its shape, "
             "and no NaN, infinite or negative power"
+        )
+
+
+def _require_heights(model: Channel | Energy, mission: Mission) -> None:
+    """A drone that has climbed to a height must fare as one that started there."""
+    height_m = 1.25 * mission.drones.altitude_m
+    higher = replace(mission, drones=mission.drones.model_copy(update={"altitude_m": height_m}))
+    found: list[Any]
+    expected: list[Any]
+    if isinstance(model, Energy):
+        speeds_mps, heights = (
+            np.array([[0, mission.drones.speed_mps]]),
+            {"altitude_m": np.full((1, 2), height_m)},
+        )
+        found = [model.level_power_w(mission, speeds_mps, **heights), model.climb_power_w(mission, **heights)]
+        expected = [model.level_power_w(higher, speeds_mps), model.climb_power_w(higher)]
+    else:
+        drone_xy_m, user_xy_m = (
+            np.zeros((1, 1, 2)),
+            np.linspace(0, mission.area_m, 20, dtype=np.float32)[None],
+        )
+        fixed = Links(drone_xy_m, user_xy_m, np.square(user_xy_m).sum(2)[None], higher.height_gap_m)
+        varying = replace(fixed, height_gap_m=np.full((1, 1, 1), higher.height_gap_m, np.float32))
+        found, expected = [model.loss_db(mission, varying)], [model.loss_db(higher, fixed)]
+    if not all(np.allclose(first, second, rtol=1e-5) for first, second in zip(found, expected, strict=True)):
+        source = "the argument altitude_m" if isinstance(model, Energy) else "links.height_gap_m"
+        raise ContractError(
+            f"it declares handles_varying_height, so it must take heights from {source}, not the mission"
         )
 
 

@@ -143,6 +143,6 @@ def _vetted(job: Job, learner: Learner, path: Path) -> Checkpoint | None:
     else:
         if job.is_built_in or would_repeat(job.world, learner, run):
             return run
-        cause = "its first update no longer gives the same weights"
+        cause = "a module that it loads, or the result of its first update, has changed"
     log.info(f"  {job.title}: {'left out' if job.optional else 'training afresh'}: {cause}")
     return None

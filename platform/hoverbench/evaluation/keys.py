@@ -1,5 +1,6 @@
 """When two jobs count as the same. A key covers only what a job declares, and guesses at nothing."""
 
+from dataclasses import replace
 from functools import cache
 
 from hoverbench.components.registry import Plugin, Registry
@@ -15,7 +16,7 @@ class Keys:
 
     def is_portable(self, job: Job) -> bool:
         """A class handed over in Python has no source that another process could load or compare."""
-        return all(type(part) in self._registry.origins for part in job.components)
+        return not any(type(part) in self._registry.in_memory for part in job.components)
 
     def plugins(self, job: Job) -> list[Plugin]:
         found = (self._registry.plugins.get(type(part)) for part in job.components)
@@ -29,6 +30,7 @@ class Keys:
     def training(self, job: Job) -> str | None:
         if not (job.trains and self.is_portable(job)):
             return None
+        job = replace(job, world=job.world.without_metrics)
         libraries = [self._versions(plugin.source.libraries) for plugin in self.plugins(job)]
         return digest([job.world.setting, self._flier(job), libraries])
 
@@ -36,7 +38,8 @@ class Keys:
         """Someone else's code can depend on anything, so its scores have no key and are never reused."""
         if not job.is_built_in:
             return None
-        return digest([job.world.fingerprint, self._flier(job), job.saved_policy, job.episodes])
+        metrics = job.world.resolved()["metrics"]
+        return digest([job.world.fingerprint, metrics, self._flier(job), job.saved_policy, job.episodes])
 
     def _flier(self, job: Job) -> list[object]:
         return [job.controller.name, job.controller.model_dump(), job.seed, self.code(job), own_libraries()]

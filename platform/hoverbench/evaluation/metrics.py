@@ -1,38 +1,13 @@
 """The score of an episode, tallied step by step. docs/model.md defines each metric."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from hoverbench.components.mission import Array
+from hoverbench.simulation.facts import Step
+from hoverbench.simulation.guards import finite, shielded
 from hoverbench.simulation.jit import kernel
 from hoverbench.simulation.simulator import Outcome, Simulator
 
-
-@dataclass(frozen=True)
-class Metric:
-    title: str
-    digits: int
-    higher_is_better: bool = True
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
-
-
-METRICS = {
-    "served": Metric("users served", 1),
-    "coverage": Metric("coverage", 3),
-    "energy_kj": Metric("energy (kJ)", 0, higher_is_better=False),
-    "reward": Metric("reward", 0),
-    "swaps": Metric("battery swaps", 1, higher_is_better=False),
-    "rate_mbps": Metric("rate (Mbit/s)", 2),
-    "fairness": Metric("Jain's fairness", 3),
-    "longest_outage_s": Metric("longest outage (s)", 0, higher_is_better=False),
-    "distance_km": Metric("distance flown (km)", 1, higher_is_better=False),
-    "user_min_per_kj": Metric("user-minutes per kJ", 2),
-    "score": Metric("normalised score", 3),
-}
 TIMELINES = ("served", "coverage", "energy_kj", "reward")
 
 
@@ -41,30 +16,56 @@ def ratio(top: Array, bottom: Array, empty: float) -> Array:
     return quotient
 
 
+class Gauges:
+    """The metrics that the scenario asks for."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        world, episodes = simulator.world, simulator.episodes
+        self._running = [
+            (
+                metric,
+                shielded(
+                    metric,
+                    metric.start(world.mission, episodes.rngs(world.scenario.evaluation.seed, "metric")),
+                ),
+            )
+            for metric in world.metrics
+        ]
+
+    def read(self, step: Step) -> dict[str, Array]:
+        return {
+            metric.name: finite(value(step), step.served.shape, metric, "values (episodes)")
+            for metric, value in self._running
+        }
+
+
 class Tally:
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
         self._steps: list[dict[str, Array]] = []
+        self._gauges = Gauges(simulator)
+        self._readings: list[dict[str, Array]] = []
         # For each user: steps active, steps served, the present outage, the longest outage.
         self._users = np.zeros((4, *simulator.active.shape), np.int32)
 
     def add(self, outcome: Outcome) -> None:
-        simulator, fleet = self._simulator, self._simulator.mission.drones
-        service, active = simulator.service, simulator.active.sum(1)
-        sinr = simulator.airwaves.quality(service)[1]
-        shared = _follow_users(self._users, simulator.active, service.server, service.load, np.log2(1 + sinr))
+        simulator, facts = self._simulator, outcome.facts
+        active = facts.active.sum(1)
+        _follow_users(self._users, facts.active, facts.server)
+        self._readings.append(self._gauges.read(facts))
         self._steps.append(
             {
                 "served": outcome.served,
                 "coverage": ratio(outcome.served, active, 1.0),
                 "energy_kj": outcome.energy_kj,
                 "reward": outcome.reward,
+                "objective": outcome.objective,
                 "swaps": outcome.swaps,
                 "active": active,
-                "bound": np.minimum(active, fleet.count * fleet.capacity),
+                "bound": np.minimum(active, simulator.mission.capacities.sum()),
                 "flown_m": outcome.flown_m.sum(1),
-                "mbps": shared * simulator.mission.radio.bandwidth_mhz,
-                **simulator.airwaves.shortfall(service, simulator.active, sinr),
+                "mbps": facts.rate_mbps.sum(1),
+                **simulator.service.shortfall(),
             }
         )
 
@@ -91,20 +92,27 @@ class Tally:
             "user_min_per_kj": ratio(served * mission.step_s / 60, total["energy_kj"], 0.0),
             "score": ratio(served, total["bound"], 1.0),
             **{key: total[key] / mission.steps for key in total if key.startswith(("bound", "lost_to_"))},
+            **self._further_scores(),
         }
+
+    def _further_scores(self) -> dict[str, Array]:
+        world = self._simulator.world
+        scores = {"objective": self.by_step("objective").mean(1)} if "objective" in world.columns else {}
+        for metric in world.metrics:
+            values = np.stack([reading[metric.name] for reading in self._readings], axis=1)
+            scores[metric.name] = {"mean": values.mean(1), "sum": values.sum(1), "last": values[:, -1]}[
+                metric.over_steps
+            ]
+        return scores
 
 
 @kernel
-def _follow_users(users: Array, active: Array, server: Array, load: Array, bits_per_hz: Array) -> Array:
-    """Updates the users' counters. Returns the sum of their spectral efficiency, shared within a drone."""
-    shared = np.zeros(len(active))
+def _follow_users(users: Array, active: Array, server: Array) -> None:
     for b in range(active.shape[0]):
+        steps_active, steps_served, outage, longest = users[0, b], users[1, b], users[2, b], users[3, b]
         for n in range(active.shape[1]):
             served = server[b, n] >= 0
-            users[0, b, n] += active[b, n]
-            users[1, b, n] += served
-            users[2, b, n] = users[2, b, n] + 1 if active[b, n] and not served else 0
-            users[3, b, n] = max(users[3, b, n], users[2, b, n])
-            if served:
-                shared[b] += bits_per_hz[b, n] / load[b, server[b, n]]
-    return shared
+            steps_active[n] += active[b, n]
+            steps_served[n] += served
+            outage[n] = outage[n] + 1 if active[b, n] and not served else 0
+            longest[n] = max(longest[n], outage[n])

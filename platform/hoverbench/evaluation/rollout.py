@@ -1,6 +1,6 @@
 """Flying a controller through episodes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from hoverbench.components.kinds import Controller
 from hoverbench.components.learner import Arrays, Learner
 from hoverbench.components.mission import Array
-from hoverbench.components.observation import Act, Observation
+from hoverbench.components.observation import Act
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.metrics import TIMELINES, Tally
 from hoverbench.simulation.frames import Frame, take_frame
@@ -47,7 +47,7 @@ class Scores:
     swap_steps: list[Array]  # for each episode, the step of each swap
 
 
-def fly(simulator: Simulator, act: Callable[[Observation], Array], pilot: Pilot) -> Iterator[Outcome]:
+def fly(simulator: Simulator, act: Act, pilot: Pilot) -> Iterator[Outcome]:
     while not simulator.done:
         yield simulator.step(act(simulator.observe(pilot.controller.sees)))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hoverbench.components.learner import Arrays, Learner, Trainer
+from hoverbench.components.source import helpers_changed, loaded_helpers
 from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.checkpoint import Checkpoint, checksum
 from hoverbench.evaluation.rollout import Pilot, evaluate
@@ -28,11 +29,13 @@ def train(
     report: Progress | None = None,
 ) -> Checkpoint:
     """Train one seed. With `path`, carry on from the checkpoint there, and keep it current."""
+    world = world.without_metrics
     if path and path.exists():
         run = Checkpoint.load(path)
     else:
         run = Checkpoint(learner.name, learner.model_dump(), world.fingerprint, seed)
         run.scenario, run.setting, run.physics = world.scenario.name, world.setting, survey(world)
+        run.features_version = learner.features_version
     if run.finished:
         return run
     trainer = learner.trainer(TrainingGround(world, seed))
@@ -60,6 +63,11 @@ def train(
         if run.best_reward is None or means["validation_reward"] > run.best_reward:
             run.best_reward, run.weights = means["validation_reward"], weights
         run.updates, run.finished, run.state = index + 1, index + 1 == updates, _copied(trainer.state())
+        run.helpers |= {
+            name: found
+            for name, found in loaded_helpers([learner, *world.models]).items()
+            if name not in run.helpers
+        }
         run.train_steps = run.updates * trainer.steps_per_update
         run.train_s += time.perf_counter() - started
         started = time.perf_counter()
@@ -77,7 +85,9 @@ def train(
 
 def would_repeat(world: World, learner: Learner, run: Checkpoint) -> bool:
     """Whether training now starts as that run did. This sees inputs that no list of files could."""
-    if disagreement(run.physics, survey(world)):
+    if disagreement(run.physics, survey(world.without_metrics)) or helpers_changed(
+        [learner, *world.models], run.helpers
+    ):
         return False
     trainer = learner.trainer(TrainingGround(world, run.seed))
     trainer.update(0, 0.0)

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.reports.style import COLUMN_IN, MOST_SERIES, Palette, add_legend, styled, wrapped
 from hoverbench.results.aggregate import Aggregate, Interval
 from hoverbench.results.rows import Row
@@ -80,14 +79,14 @@ def _forest(x_label: str, entries: Sequence[tuple[str, Interval, dict[str, Any]]
 @styled
 def intervals(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
     return _forest(
-        METRICS[metric].title,
+        series[0].row.columns[metric].title,
         [(s.label, _interval(s.row, metric), palette.marks(s.colour_of)) for s in series],
     )
 
 
 @styled
 def pareto(series: Sequence[Series], palette: Palette) -> Figure:
-    figure, axes = _axes(METRICS["energy_kj"].title, "coverage")
+    figure, axes = _axes(series[0].row.columns["energy_kj"].title, "coverage")
     front: list[tuple[float, float]] = []
     for one in sorted(
         series, key=lambda s: (s.row.estimate("energy_kj").mean, -s.row.estimate("coverage").mean)
@@ -96,7 +95,7 @@ def pareto(series: Sequence[Series], palette: Palette) -> Figure:
         axes.errorbar(
             x[0], y[0], _errors([y]), _errors([x]), ls="", label=one.label, **palette.marks(one.colour_of)
         )
-        if one.row.sees != "oracle" and (not front or y[0] > front[-1][1]):
+        if one.row.is_ranked and (not front or y[0] > front[-1][1]):
             front.append((x[0], y[0]))
     axes.step(
         [x for x, _ in front],
@@ -114,7 +113,7 @@ def pareto(series: Sequence[Series], palette: Palette) -> Figure:
 
 @styled
 def mission(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
-    figure, axes = _axes("minutes into the mission", METRICS[metric].title)
+    figure, axes = _axes("minutes into the mission", series[0].row.columns[metric].title)
     styles = _styles(series, palette)
     for k, one in enumerate(series):
         values = np.mean([trial.timeline[metric] for trial in one.row.trials], axis=0)
@@ -148,7 +147,7 @@ def sweep(
     series: Sequence[Series], key: str, metric: str, palette: Palette, target: float | None = None
 ) -> Figure:
     """One line for each label."""
-    figure, axes = _axes(key, METRICS[metric].title)
+    figure, axes = _axes(key, series[0].row.columns[metric].title)
     numeric = all(isinstance(one.x, int | float) for one in series)
     for label, style in list(_styles(series, palette).items())[:MOST_SERIES]:
         line = sorted(

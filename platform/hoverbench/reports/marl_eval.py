@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.log import log
@@ -30,11 +31,17 @@ def marl_eval_json(results: Results) -> str:
     steps = max(len(longest), 1)
     budget = max((row.training_steps for row in rows), default=0)
     counts = [budget * k // steps for k in range(1, steps + 1)]
+    further = [
+        name
+        for name in (rows[0].columns if rows else ())
+        if name not in CORE_COLUMNS and all(name in row.columns for row in rows)
+    ]
     algorithms = dict(zip(names, _plain(names), strict=True))
     document = {
         title: {
             algorithm: {
-                f"seed_{k}": _run(task[name].trials[k % len(task[name].trials)], counts) for k in range(runs)
+                f"seed_{k}": _run(task[name].trials[k % len(task[name].trials)], counts, further)
+                for k in range(runs)
             }
             for name, algorithm in algorithms.items()
         }
@@ -56,15 +63,16 @@ def _common_seeds(learners: list[Row]) -> int:
     return len(most.trials) if most else 1
 
 
-def _run(trial: Trial, step_counts: list[int]) -> dict[str, Any]:
+def _run(trial: Trial, step_counts: list[int], further: list[str]) -> dict[str, Any]:
     """All runs share one axis of training steps. A curve holds its latest validation along it."""
     final = {"return": trial.episodes["reward"].tolist(), "served": trial.episodes["served"].tolist()}
+    final |= {name: trial.episodes[name].tolist() for name in further}  # marl-eval wants them at every step
     run = {}
     for k, count in enumerate(step_counts, 1):
         figures = final
         if trial.curve:
             point = next((point for point in reversed(trial.curve) if point["step"] <= count), trial.curve[0])
-            figures = {"return": [point["validation_reward"]], "served": [point["validation_served"]]}
+            figures = final | {"return": [point["validation_reward"]], "served": [point["validation_served"]]}
         run[f"step_{k}"] = {"step_count": count, **figures}
     return run | {"absolute_metrics": final}
 

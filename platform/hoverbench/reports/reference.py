@@ -10,10 +10,10 @@ from pydantic.fields import FieldInfo
 from hoverbench.components.kinds import Component, Controller
 from hoverbench.components.registry import Registry
 from hoverbench.reports.text import markdown_table, one_line, text_table
+from hoverbench.scenario.kinds import KINDS
 from hoverbench.scenario.options import spell
 from hoverbench.scenario.schema import Scenario
 
-KINDS = ("controller", "mobility", "channel", "energy")
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
@@ -36,9 +36,14 @@ def _parameters(model: type[BaseModel], prefix: str) -> Iterator[list[str]]:
                 _allowed(field),
                 one_line(field.description or "").replace("`", ""),
             ]
-        for inner in (field.annotation, *get_args(field.annotation)):
-            if inspect.isclass(inner) and issubclass(inner, BaseModel):
-                yield from _parameters(inner, f"{prefix}{name}.")
+        for inner in _models_in(field.annotation):
+            yield from _parameters(inner, f"{prefix}{name}.")
+
+
+def _models_in(annotation: object) -> list[type[BaseModel]]:
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for inner in get_args(annotation) for model in _models_in(inner)]
 
 
 def _allowed(field: FieldInfo) -> str:

@@ -8,26 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from hoverbench.components.mission import Array, Mission
+from hoverbench.components.mission import Array
 from hoverbench.reports.pages import render_page
 from hoverbench.reports.text import one_line
-from hoverbench.simulation.frames import DRONE_COLOURS, Frame, draw_frame
+from hoverbench.simulation.frames import Backdrop, Frame, station_colour
+from hoverbench.simulation.picture import draw_frame
 
 Flights = Mapping[str, list[Frame]]
 _UNITS = 10_000  # across the area; int16 leaves room for users who stray outside it
 
 
-def replay_page(title: str, mission: Mission, flights: Flights) -> str:
-    def packed(frames: list[Frame], field: str, scale: Any = 1) -> str:
+def replay_data(backdrop: Backdrop, flights: Flights) -> dict[str, Any]:
+    """What templates/replay.js draws."""
+
+    def packed(frames: list[Frame], field: str, scale: Any = 1) -> str | None:
+        if getattr(frames[0], field) is None:
+            return None
         values: Array = np.array([getattr(frame, field) for frame in frames]) * scale
         return base64.b64encode(values.round().clip(-32_000, 32_000).astype("<i2").tobytes()).decode()
 
-    first, per_metre = next(iter(flights.values())), _UNITS / np.array(mission.area_m)
-    data = {
-        "area": mission.area_m,
+    first, per_metre = next(iter(flights.values())), _UNITS / np.array(backdrop.area_m)
+    return {
+        "backdrop": vars(backdrop),
         "units": _UNITS,
-        "colours": DRONE_COLOURS,
-        "seconds": [frame.step * mission.step_s for frame in first],
+        "colours": [station_colour(k) for k in range(len(first[0].on_air) + len(backdrop.towers_m))],
+        "seconds": [frame.step * backdrop.step_s for frame in first],
+        "shown": len(first[0].server),
         "users": packed(first, "user_xy_m", per_metre),  # the same for every controller
         "flights": [
             {
@@ -37,22 +43,25 @@ def replay_page(title: str, mission: Mission, flights: Flights) -> str:
                 "battery": packed(frames, "battery", 100),
                 "onAir": packed(frames, "on_air"),
                 "server": packed(frames, "server"),
+                "altitude": packed(frames, "altitude_m"),
+                "power": packed(frames, "tx_power_dbm"),
             }
             for name, frames in flights.items()
         ],
     }
-    return render_page(
-        "replay.html", title=title, data=data, shown=len(first[0].server), users=mission.users.count
-    )
 
 
-def replay_gif(mission: Mission, flights: Flights, size_px: int = 290) -> bytes:
+def replay_page(title: str, backdrop: Backdrop, flights: Flights) -> str:
+    return render_page("replay.html", title=title, replay=replay_data(backdrop, flights))
+
+
+def replay_gif(backdrop: Backdrop, flights: Flights, size_px: int = 290) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
     columns = len(flights) if len(flights) <= 3 else math.ceil(math.sqrt(len(flights)))
     font, heading_px, pictures = ImageFont.load_default(14), 20, []
     for count, now in enumerate(next(iter(flights.values())), 1):
-        panels = [draw_frame(frames[:count], mission.area_m, size_px) for frames in flights.values()]
+        panels = [draw_frame(frames[:count], backdrop, size_px) for frames in flights.values()]
         width_px, height_px = max(panels[0].width, size_px), panels[0].height + heading_px
         picture = Image.new(
             "RGB", (columns * width_px, -(-len(panels) // columns) * height_px + heading_px), "white"
@@ -67,7 +76,7 @@ def replay_gif(mission: Mission, flights: Flights, size_px: int = 290) -> bytes:
                 "black",
                 font,
             )
-        legend = f"minute {now.step * mission.step_s / 60:.0f}    x unserved"
+        legend = f"minute {now.step * backdrop.step_s / 60:.0f}    x unserved"
         pen.text((12, picture.height - heading_px - 4), legend, "#555555", font)
         pictures.append(picture.quantize(32, dither=Image.Dither.NONE, method=Image.Quantize.FASTOCTREE))
     out = io.BytesIO()

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.files import digest
 from hoverbench.reports import figures, tables
 from hoverbench.reports.document import Plot, Section, provenance_section, slug, write_document
@@ -43,7 +42,7 @@ def _board_section(board: Board, palette: Palette) -> Section:
     if learners := [one for one in series if one.row.trials[0].curve]:
         words = "Learning curves: the mean and range over seeds."
         plots.append(Plot(f"{name}-learning", words, partial(figures.learning, learners, palette)))
-    gaps = [tables.figure(p.behind, METRICS[metric].digits) if p.behind else "" for p in board.places]
+    gaps = [tables.figure(p.behind, board.columns[metric].digits) if p.behind else "" for p in board.places]
     cells = [
         [*line[:7], gap, *line[7:]]
         for line, gap in zip(tables.board_cells(board), ["paired gap to first", *gaps], strict=True)
@@ -73,7 +72,7 @@ def _sweep_sections(boards: list[Board], palette: Palette) -> Iterator[Section]:
                 plots = [
                     Plot(
                         f"sweep-{name}-{m}",
-                        f"Mean {METRICS[m].title} by {key}.",
+                        f"Mean {series[0].row.columns[m].title} by {key}.",
                         partial(figures.sweep, series, key, m, palette),
                     )
                     for m in dict.fromkeys(["coverage", "energy_kj", family[0].metric])
@@ -118,4 +117,4 @@ def _across_sections(boards: list[Board], palette: Palette) -> Iterator[Section]
 
 
 def _bounded(value: float, low: float, high: float) -> str:
-    return f"{value:.3f}" + f" [{low:.3f}, {high:.3f}]" * (high - low > 1e-12)
+    return f"{value:.3f} [{low:.3f}, {high:.3f}]" if high - low > 1e-12 else f"{value:.3f}"

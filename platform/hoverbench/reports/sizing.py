@@ -8,7 +8,7 @@ from hoverbench.reports import figures
 from hoverbench.reports.document import Plot, save_plot
 from hoverbench.reports.style import Palette
 from hoverbench.reports.text import one_line, text_table
-from hoverbench.results.rows import Row
+from hoverbench.results.rows import Row, counted
 
 PLOT = "coverage-by-fleet-size"
 _ADVICE = {
@@ -22,7 +22,7 @@ def describe(summary: dict[str, Any]) -> str:
     best, target = summary["best"], summary["target"]
     goal = f"{100 * target['coverage']:g}% coverage in {100 * target['confidence']:g}% of missions"
     if summary["drones"]:
-        verdict = f"{summary['drones']} drone{'s' * (summary['drones'] > 1)} in the air for {goal}."
+        verdict = f"{counted(summary['drones'], 'drone')} in the air for {goal}."
     else:
         verdict = (
             f"No fleet of up to {summary['searched_drones'][1]} drones reaches {goal}. "
@@ -50,7 +50,8 @@ def describe(summary: dict[str, Any]) -> str:
     basis = f"Ranges are 95% intervals. This rests on {summary['controller']}, and on {models}."
     if best["missions"] * (1 - target["confidence"]) < 1 - 1e-9 and target["confidence"] < 1:
         basis += f" {best['missions']} missions are too few to show that share; raise --episodes."
-    basis += " Every mission replays the same tracks." * summary["same_tracks"]
+    if summary["same_tracks"]:
+        basis += " Every mission replays the same tracks."
     return f"{one_line(summary['scenario'])}: {verdict}\n{text_table(lines)}\n{one_line(basis)}"
 
 

@@ -1,9 +1,9 @@
 """Leaderboards as text, Markdown, LaTeX, CSV and marl-eval's JSON."""
 
 import json
+import math
 from collections.abc import Callable
 
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.reports.marl_eval import marl_eval_json
 from hoverbench.reports.text import (
     csv_table,
@@ -14,32 +14,40 @@ from hoverbench.reports.text import (
     text_table,
 )
 from hoverbench.results.boards import Board, Results
-from hoverbench.results.rows import counted
+from hoverbench.results.rows import Row, counted
 from hoverbench.results.statistics import Estimate
-
-_HEADLINE = ("served", "coverage", "energy_kj", "reward")
 
 
 def figure(estimate: Estimate, digits: int) -> str:
     half = estimate.half_width()
-    return f"{estimate.mean:.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}")
+    if 0 < abs(estimate.mean) < 10**-digits:  # a small gap must not print as -0
+        digits = min(digits + 3, math.ceil(-math.log10(abs(estimate.mean))))
+    return f"{estimate.mean:z.{digits}f}" + ("" if half is None else f" ± {half:.{digits}f}")
+
+
+def score_cell(row: Row, metric: str) -> str:
+    return (
+        "-"
+        if row.error or metric not in row.columns
+        else figure(row.estimate(metric), row.columns[metric].digits)
+    )
 
 
 def board_cells(board: Board) -> list[list[str]]:
-    metrics = list(dict.fromkeys([*_HEADLINE, board.metric]))
+    metrics = board.headline
     lines = [
         ["rank", "controller", "sees", *(m.replace("energy_kj", "energy (kJ)") for m in metrics), "notes"]
     ]
     for place in board.places:
         row = place.row
-        figures = ["-" if row.error else figure(row.estimate(m), METRICS[m].digits) for m in metrics]
+        figures = [score_cell(row, metric) for metric in metrics]
         lines.append(
             [
                 place.label,
                 row.controller,
                 row.sees,
                 *figures,
-                "; ".join(row.notes),
+                "; ".join(board.notes(row)),
             ]
         )
     return lines if any(line[-1] for line in lines[1:]) else [line[:-1] for line in lines]

@@ -80,7 +80,7 @@ class Aggregate:
 def aggregate(boards: list[Board]) -> Aggregate | None:
     """Over the largest block of controllers that all ran on the same two or more scenarios."""
     boards = _distinct_scenarios(boards)
-    rows = [{row.controller: row for row in board.scored if row.sees != "oracle"} for board in boards]
+    rows = [{row.controller: row for row in board.scored if row.is_ranked} for board in boards]
     teams = {frozenset(names) for names in rows}
     teams |= {first & second for first in teams for second in teams}
     blocks = [(sorted(team), [k for k, names in enumerate(rows) if team <= names.keys()]) for team in teams]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.errors import InputError, suggest
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.results.rows import Row, titled
 from hoverbench.results.statistics import Estimate, distinguishable
 
@@ -35,11 +35,25 @@ class Board:
         self.metric, self.rows = metric, rows
         self.first = min(rows, key=lambda row: len(row.settings))  # the plainest way to ask for this board
         self.title = self.first.title
-        self.scored = self._best_first([row for row in rows if row.status == "ok"])
+        self.columns = {name: column for row in rows for name, column in row.columns.items()}
+        self.scored = self._best_first([row for row in rows if row.status == "ok" and metric in row.columns])
 
     def _best_first(self, rows: list[Row]) -> list[Row]:
-        sign = METRICS[self.metric].sign
-        return sorted(rows, key=lambda row: (-sign * row.scores(self.metric).mean(), row.controller))
+        def key(row: Row) -> tuple[float, str]:
+            return -row.columns[self.metric].sign * row.scores(self.metric).mean(), row.controller
+
+        return sorted(rows, key=key)
+
+    def notes(self, row: Row) -> list[str]:
+        if row.error or self.metric in row.columns:
+            return row.notes
+        return [*row.notes, f"it has no {self.metric}: run it with that among the scenario's metrics"]
+
+    @property
+    def headline(self) -> list[str]:
+        """The metrics that a table shows."""
+        further = [name for name in self.columns if name not in CORE_COLUMNS]
+        return list(dict.fromkeys(["served", "coverage", "energy_kj", "reward", *further, self.metric]))
 
     @cached_property
     def places(self) -> list[Place]:
@@ -57,7 +71,10 @@ class Board:
                 places.append(Place(row, 1 + better, len(ranked) - worse, behind))
         unranked = [
             *(row for row in self.scored if not row.is_ranked),
-            *self._best_first([row for row in self.rows if row.status == "outdated"]),
+            *self._best_first(
+                [row for row in self.rows if row.status == "outdated" and self.metric in row.columns]
+            ),
+            *(row for row in self.rows if not row.error and self.metric not in row.columns),
             *(row for row in self.rows if row.error),
         ]
         return places + [Place(row) for row in unranked]
@@ -91,8 +108,12 @@ class Results:
     """Iterating gives one flat record for each scenario and controller."""
 
     def __init__(self, rows: list[Row], metric: str = "reward") -> None:
-        if metric not in METRICS:
-            raise InputError(f"unknown metric '{metric}'; {suggest(metric, METRICS)}")
+        known = {*CORE_COLUMNS, *(name for row in rows for name in row.columns)}
+        if metric not in known:
+            raise InputError(
+                f"unknown metric '{metric}'; {suggest(metric, known)}. A scenario adds others with its "
+                "key `metrics`"
+            )
         groups: dict[str, list[Row]] = {}
         for row in rows:
             groups.setdefault(row.fingerprint, []).append(row)
@@ -121,7 +142,8 @@ class Results:
         table = self.to_dataframe().assign(
             scenario=[board.title for board, _ in places], rank=[place.label for _, place in places]
         )
-        columns = ["scenario", "rank", "controller", "served", "coverage", "energy_kj", "reward", "notes"]
+        metrics = dict.fromkeys(name for board in self.boards for name in board.headline)
+        columns = ["scenario", "rank", "controller", *metrics, "notes"]
         return table.reindex(columns=columns).to_string(index=False)
 
     def __len__(self) -> int:
@@ -170,7 +192,9 @@ class Results:
         for row in self.rows:
             if row.outdated and row.controller in (first, second):
                 raise InputError(f"{row.controller} is {row.notes[0]}")
-        for name, known in [(first, list(rows)), (second, list(rows)), (metric, list(METRICS))]:
-            if name not in known:
-                raise InputError(f"there are no scores of '{name}'; {suggest(name, known)}")
+        for name in (first, second):
+            if name not in rows:
+                raise InputError(f"there are no scores of '{name}'; {suggest(name, rows)}")
+            if metric not in rows[name].columns:
+                raise InputError(f"there are no scores of '{metric}'; {suggest(metric, rows[name].columns)}")
         return rows[first].compare(rows[second], metric)

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hoverbench.components.columns import CORE_COLUMNS, Column
 from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.evaluation.survey import Physics
 from hoverbench.results.statistics import Estimate, difference, estimate
+from hoverbench.scenario.levels import LEVELS, Level
 from hoverbench.scenario.options import spell
 
 FORMAT = 2
@@ -39,12 +40,14 @@ class Row:
     controller: str  # its name, and any parameters that differ from the defaults
     name: str
     parameters: dict[str, Any]
-    sees: str
+    sees: Level
     trained: bool  # here, as opposed to fixed or loaded from a checkpoint
     provenance: dict[str, Any]  # command, versions and git commit
     trials: list[Trial] = field(default_factory=list)
+    columns: dict[str, Column] = field(default_factory=dict)  # the metrics that it has
     caveats: list[str] = field(default_factory=list)
     owner: str = ""  # who ran it, from which file; empty for a built-in controller
+    source: str = ""  # a digest of the code of someone else's controller
     command: str = ""  # that scores this row again
     run_id: str | None = None
     outdated: str | None = None  # what in its world has changed since
@@ -58,7 +61,7 @@ class Row:
 
     @property
     def is_ranked(self) -> bool:
-        return self.status == "ok" and self.sees != "oracle"
+        return self.status == "ok" and LEVELS[self.sees].ranked
 
     @property
     def physics(self) -> Physics:
@@ -115,7 +118,7 @@ class Row:
             notes.append(f"outdated: its {self.outdated} has changed since; refresh it with: {self.command}")
         if self.later_failure:
             notes.append(f"a later run failed: {self.later_failure}")
-        if self.sees == "oracle":
+        if not LEVELS[self.sees].ranked:
             notes.append("a reference, not ranked")
         if self.learned:
             origin = "" if self.trained else "saved policy, "
@@ -133,7 +136,7 @@ class Row:
         if self.error:
             return summary | {"error": self.error, "metrics": {}}
         summary |= {
-            "metrics": {metric: self.estimate(metric).to_json() for metric in METRICS},
+            "metrics": {metric: self.estimate(metric).to_json() for metric in self.columns},
             "notes": self.notes,
         }
         if self.learned:
@@ -154,7 +157,8 @@ class Row:
             for trial in self.trials
         ]
         kept = {key: value for key, value in vars(self).items() if key not in _FOUND_ON_READING}
-        return {"format": FORMAT, **kept, "trials": trials}
+        columns = {name: vars(column) for name, column in self.columns.items()}
+        return {"format": FORMAT, **kept, "columns": columns, "trials": trials}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Row":
@@ -166,11 +170,14 @@ class Row:
             for part in ("episodes", "timeline"):
                 trial[part] = {key: np.array(values, np.float64) for key, values in trial[part].items()}
         stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
+        stored["columns"] = {name: Column(**column) for name, column in stored["columns"].items()}
         return cls(**stored)
 
 
 def _upgrade_from_1(stored: dict[str, Any]) -> None:
     stored["format"], stored["caveats"] = 2, []
+    scored = stored["trials"][0]["episodes"]
+    stored["columns"] = {name: vars(column) for name, column in CORE_COLUMNS.items() if name in scored}
     if stored.pop("same_tracks") and any(trial["train_steps"] for trial in stored["trials"]):
         stored["caveats"].append(SAME_TRACKS)
     if models := stored.pop("model_code"):

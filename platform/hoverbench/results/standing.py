@@ -26,6 +26,14 @@ def mark_outdated(oldest_first: list[Row]) -> None:
             row.outdated = _IN_WORDS.get(stage, stage) if stage else None
 
 
+def note_earlier_code(oldest_first: list[Row]) -> None:
+    """An edited controller's other rows keep their scores, and say whose they are."""
+    latest = {(row.owner, row.name): row.source for row in oldest_first if row.source and not row.error}
+    for row in oldest_first:
+        if row.source and row.source != latest.get((row.owner, row.name), row.source):
+            row.caveats = [*row.caveats, "scored with an earlier version of its code"]
+
+
 def tell_owners_apart(rows: list[Row]) -> None:
     """Different people's controllers of one name get their owners' names, on every board."""
     owners = defaultdict(set)

@@ -7,8 +7,7 @@ from typing import Any
 
 from hoverbench import limits
 from hoverbench.errors import InputError, suggest
-from hoverbench.scenario.parameters import Parameters
-from hoverbench.scenario.schema import Drones, Radio, Users
+from hoverbench.scenario.kinds import MODELS
 from hoverbench.scenario.sourced import Origin, SourcedValues
 
 BUNDLED = Path(str(files("hoverbench_scenarios")))
@@ -47,14 +46,11 @@ def load_values(
 
 def _defaults() -> SourcedValues:
     """The default components, so that a file can set one of their parameters without naming them."""
-    sections: dict[str, tuple[type[Parameters], str]] = {
-        "users": (Users, "mobility"),
-        "drones": (Drones, "energy"),
-        "radio": (Radio, "channel"),
-    }
-    return SourcedValues(
-        {name: {key: model.model_fields[key].default} for name, (model, key) in sections.items()}
-    )
+    values: dict[str, Any] = {}
+    for kind in MODELS.values():
+        section, key = kind.path
+        values.setdefault(section, {})[key] = {"name": kind.default}
+    return SourcedValues(values)
 
 
 def _follow(path: Path, children: list[Path]) -> SourcedValues:

@@ -1,16 +1,22 @@
 """Every key of a scenario, with its default, bounds and meaning."""
 
+import math
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from hoverbench import limits
+from hoverbench.scenario.kinds import MODELS
 from hoverbench.scenario.parameters import BadKeyError, Parameters
 
 FORMAT = 1
 Side = Annotated[float, Field(ge=1, le=limits.AREA_M)]
 Wind = Annotated[float, Field(ge=-100, le=100)]
 Duration = Annotated[float, Field(ge=0, le=1e9)]
+Altitude = Annotated[float, Field(gt=0, le=11_000)]
+Power = Annotated[float, Field(ge=-100, le=100)]
+Coordinate = Annotated[float, Field(ge=-10 * limits.AREA_M, le=10 * limits.AREA_M)]
+Point = tuple[Coordinate, Coordinate]
 
 
 def as_mapping(value: Any) -> Any:
@@ -31,6 +37,20 @@ def _random_as_none(value: Any) -> Any:
 Spec = Annotated[dict[str, Any], BeforeValidator(as_mapping)]
 
 
+def _default(kind: str) -> Any:
+    return Field({"name": MODELS[kind].default})
+
+
+def _require_range(key: str, bounds: tuple[float, float] | None, start_key: str, start: float) -> None:
+    if bounds is None:
+        return
+    low, high = bounds
+    if low > high:
+        raise BadKeyError(key, f"the range is reversed; write [{high:g}, {low:g}]")
+    if not low <= start <= high:
+        raise BadKeyError(key, f"[{low:g}, {high:g}] must include the start, {start_key} = {start:g}")
+
+
 class Crowd(Parameters):
     """What components are told about the users."""
 
@@ -48,7 +68,7 @@ class Demand(Parameters):
 
 
 class Users(Crowd):
-    mobility: Spec = Field({"name": "blanket-search"})
+    mobility: Spec = _default("mobility")
     """The mobility model and its parameters."""
     demand: Demand | None = None
     """Demand that switches on and off. Without it, users always want service."""
@@ -59,8 +79,14 @@ class Fleet(Parameters):
 
     count: int = Field(5, ge=1, le=limits.DRONES)
     """Number of drones."""
-    altitude_m: float = Field(16, gt=0, le=11_000)
-    """Height of every drone."""
+    altitude_m: Altitude = 16
+    """Height of every drone at the start."""
+    altitude_range_m: tuple[Altitude, Altitude] | None = None
+    """The heights between which a controller may set each drone. Without it, heights are fixed."""
+    sensing_m: float | None = Field(None, gt=0, le=10 * limits.AREA_M)
+    """How far along the ground a `nearby` controller sees users and other drones."""
+    separation_m: float | None = Field(None, gt=0, le=limits.AREA_M)
+    """Least horizontal distance between two drones. Without it, they may share a point."""
     speed_mps: float = Field(10, ge=0.01, le=300)
     """Ground speed during a move."""
     climb_mps: float = Field(3, ge=0.01, le=100)
@@ -75,6 +101,11 @@ class Fleet(Parameters):
     """Share of the battery below which a drone is swapped for a full one."""
     swap_s: Duration = 0.0
     """Time off the air for a swap, rounded up to whole steps."""
+
+    @model_validator(mode="after")
+    def _starts_in_range(self) -> Self:
+        _require_range("altitude_range_m", self.altitude_range_m, "altitude_m", self.altitude_m)
+        return self
 
 
 class ScheduledFailure(Parameters):
@@ -96,7 +127,7 @@ class Failures(Parameters):
 class Drones(Fleet):
     start: Annotated[tuple[tuple[float, float], ...] | None, BeforeValidator(_random_as_none)] = None
     """`random` (uniform over the area), or one [x, y] for each drone."""
-    energy: Spec = Field({"name": "multirotor"})
+    energy: Spec = _default("energy")
     """The energy model and its parameters."""
     failures: Failures | None = None
     """Drone failures. Without it, none fails."""
@@ -107,8 +138,10 @@ class RadioSettings(Parameters):
 
     carrier_ghz: float = Field(1, ge=0.001, le=1000)
     """Carrier frequency."""
-    tx_power_dbm: float = Field(27, ge=-100, le=100)
-    """Transmit power of each drone."""
+    tx_power_dbm: Power = 27
+    """Transmit power of each drone at the start."""
+    tx_power_range_dbm: tuple[Power, Power] | None = None
+    """The powers between which a controller may set each drone. Without it, powers are fixed."""
     bandwidth_mhz: float = Field(20, ge=1e-6, le=1e5)
     """Bandwidth of one frequency."""
     noise_figure_db: float = Field(9, ge=0, le=100)
@@ -118,15 +151,48 @@ class RadioSettings(Parameters):
     frequencies: int = Field(1, ge=1, le=limits.DRONES)
     """Number of frequencies. Drone u uses u mod frequencies."""
 
+    @property
+    def noise_dbm(self) -> float:
+        return -174 + 10 * math.log10(self.bandwidth_mhz * 1e6) + self.noise_figure_db
+
+    @model_validator(mode="after")
+    def _starts_in_range(self) -> Self:
+        _require_range("tx_power_range_dbm", self.tx_power_range_dbm, "tx_power_dbm", self.tx_power_dbm)
+        return self
+
 
 class Radio(RadioSettings):
-    channel: Spec = Field({"name": "free-space"})
+    channel: Spec = _default("channel")
     """The channel model and its parameters."""
+    association: Spec = _default("association")
+    """The rule by which users join stations, and its parameters."""
+
+
+class Tower(Parameters):
+    xy_m: Point
+    """Where it stands."""
+    height_m: Altitude = 30
+    """Height of its antenna."""
+    tx_power_dbm: Power = 40
+    """Its transmit power."""
+    capacity: int = Field(60, ge=0, le=limits.USERS)
+    """Most users that it serves. With 0, it only interferes."""
+    frequency: int | None = Field(None, ge=0)
+    """Its frequency, from 0. By default, the towers continue the drones' round of frequencies."""
+
+
+class SiteKeys(Parameters):
+    no_fly: tuple[tuple[Point, ...], ...] | None = None
+    """No-fly zones, each a polygon of [x, y] corners in metres."""
+    towers: tuple[Tower, ...] | None = Field(None, max_length=limits.TOWERS)
+    """Surviving ground stations, which serve and interfere like drones."""
 
 
 class Reward(Parameters):
+    objective: Spec = _default("objective")
+    """What the fleet is rewarded for in each step, and its parameters."""
     energy_weight: float = Field(0.1, ge=0, le=1e6)
-    """Users given up for each kJ."""
+    """How much of the objective is given up for each kJ."""
 
 
 class Evaluation(Parameters):
@@ -154,29 +220,49 @@ class Scenario(Parameters):
     users: Users = Field(default_factory=Users)
     drones: Drones = Field(default_factory=Drones)
     radio: Radio = Field(default_factory=Radio)
+    site: SiteKeys = Field(default_factory=SiteKeys)
     reward: Reward = Field(default_factory=Reward)
+    metrics: tuple[Spec, ...] = Field((), max_length=limits.METRICS)
+    """Further columns for the results. They stay out of the fingerprint."""
     evaluation: Evaluation = Field(default_factory=Evaluation)
     controllers: tuple[Spec, ...] = Field(({"name": "static"}, {"name": "random"}, {"name": "sweep"}))
     """The controllers that run when the command names none."""
 
     @model_validator(mode="after")
-    def _keys_agree(self) -> Self:
-        drones, users = self.drones, self.users
+    def _within_limits(self) -> Self:
+        drones, users, stations = self.drones, self.users, self.drones.count + len(self.site.towers or ())
         for what, size, limit in [
             ("drones.count x users.count", drones.count * users.count, limits.LINKS),
+            ("site.towers and drones.count x users.count", stations * users.count, limits.LINKS),
             ("drones.count x drones.capacity", drones.count * drones.capacity, limits.LINKS),
             ("users.count x steps", users.count * self.steps, limits.TRACK_POINTS),
             ("drones.count x steps", drones.count * self.steps, limits.TRACK_POINTS),
-            (
-                "drones.count x users.count x steps",
-                drones.count * users.count * self.steps,
-                limits.LINK_STEPS,
-            ),
+            ("drones.count x users.count x steps", stations * users.count * self.steps, limits.LINK_STEPS),
         ]:
             if size > limit:
                 raise BadKeyError(what.split()[0], f"{what} is {size:,}, above the limit of {limit:,}")
-        if drones.altitude_m <= users.height_m:
-            raise BadKeyError("drones.altitude_m", f"must be above users.height_m ({users.height_m:g})")
+        return self
+
+    @model_validator(mode="after")
+    def _stations_agree(self) -> Self:
+        heights_m = {"drones.altitude_m": self.drones.altitude_m}
+        if self.drones.altitude_range_m:
+            heights_m["drones.altitude_range_m"] = min(self.drones.altitude_range_m)
+        for k, tower in enumerate(self.site.towers or ()):
+            heights_m[f"site.towers.{k}.height_m"] = tower.height_m
+            if (tower.frequency or 0) >= self.radio.frequencies:
+                raise BadKeyError(
+                    f"site.towers.{k}.frequency",
+                    f"counts from 0, and radio.frequencies is {self.radio.frequencies}",
+                )
+        for key, height_m in heights_m.items():
+            if height_m <= self.users.height_m:
+                raise BadKeyError(key, f"must be above users.height_m ({self.users.height_m:g})")
+        return self
+
+    @model_validator(mode="after")
+    def _fleet_agrees(self) -> Self:
+        drones = self.drones
         if drones.start is not None and len(drones.start) != drones.count:
             raise BadKeyError("drones.start", f"has {len(drones.start)} positions for {drones.count} drones")
         width_m, height_m = self.area_m

@@ -10,11 +10,12 @@ from pydantic import BaseModel, ValidationError
 from hoverbench import limits
 from hoverbench.errors import InputError
 from hoverbench.files import read_bytes
+from hoverbench.scenario.kinds import MODELS
 from hoverbench.scenario.parameters import BadKeyError
 from hoverbench.scenario.yaml_reader import KeyPath, parse_yaml
 
 Model = TypeVar("Model", bound=BaseModel)
-_COMPONENTS = {("users", "mobility"), ("drones", "energy"), ("radio", "channel")}
+_COMPONENTS = {kind.path for kind in MODELS.values()}
 
 
 @dataclass(frozen=True)

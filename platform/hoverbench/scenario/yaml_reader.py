@@ -41,7 +41,7 @@ def parse_yaml(content: bytes | str, source: str) -> tuple[Any, dict[KeyPath, in
         _index(root, (), lines, source)
         return loader.construct_document(root), lines
     except yaml.MarkedYAMLError as error:
-        tab = "; indent with spaces, not tabs" * ("cannot start any token" in str(error.problem))
+        tab = "; indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{source}{line}: not valid YAML: {error.problem} {error.context or ''}{tab}"

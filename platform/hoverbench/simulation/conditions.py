@@ -1,11 +1,15 @@
-"""Demand and failures. Both are drawn up front, so that every controller meets the same ones."""
+"""Tracks, demand and failures. All are drawn up front, so that every controller meets the same ones."""
 
 import math
 
 import numpy as np
 
-from hoverbench.components.mission import Array, Mission, Rngs
+from hoverbench.components.mission import Array, Mission, Rngs, Tracks
+from hoverbench.errors import ContractError
 from hoverbench.scenario.schema import Demand, Failures
+from hoverbench.simulation.guards import checked
+from hoverbench.simulation.seeding import Episodes
+from hoverbench.simulation.world import World
 
 
 def whole_steps(duration_s: float, step_s: float) -> int:
@@ -40,3 +44,21 @@ def draw_working(failures: Failures, mission: Mission, rngs: Rngs) -> Array:
         back_at[scheduled[time] | (random[:, time] & (back_at < time))] = time + outage
         working[:, time] = back_at <= time
     return working
+
+
+def draw_users(world: World, episodes: Episodes) -> tuple[Array, Array]:
+    """Positions (B, steps + 1, N, 2), and who is active (B, steps + 1, N)."""
+    mission, model, seed = world.mission, world.mobility, world.scenario.evaluation.seed
+    shape = (len(episodes), mission.steps + 1, mission.users.count)
+    tracks = model.start(mission, episodes.rngs(seed, "users"))
+    if not isinstance(tracks, Tracks):
+        raise ContractError(f"mobility '{model.name}' must return hb.Tracks, not a {type(tracks).__name__}")
+    xy_m = checked(tracks.xy_m, (*shape, 2), np.float32, model, "positions (episodes, steps + 1, users, xy)")
+    if not (xy_m.min() > -1e15 and xy_m.max() < 1e15):
+        raise ContractError(f"mobility '{model.name}' gave a NaN or infinite position")
+    active = np.ones(shape, bool)
+    if tracks.active is not None:
+        active &= checked(tracks.active, shape, bool, model, "an active mask (episodes, steps + 1, users)")
+    if demand := world.scenario.users.demand:
+        active &= draw_demand(demand, mission, episodes.rngs(seed, "demand"))
+    return xy_m, active

@@ -3,16 +3,19 @@
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
 from hoverbench.components.mission import Array
+from hoverbench.components.registry import PluginSource
 from hoverbench.errors import ContractError, InputError, suggest
-from hoverbench.simulation.flat import Encoder, flat_observation, flat_state, moves_from_actions
-from hoverbench.simulation.frames import draw_frame, take_frame
+from hoverbench.scenario.levels import LEVELS, Level
+from hoverbench.simulation.flat import Encoder, action_size, flat_observation, flat_state, moves_from_actions
+from hoverbench.simulation.frames import Backdrop, take_frame
+from hoverbench.simulation.picture import draw_frame
 from hoverbench.simulation.seeding import Episodes, Split
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World, load_world
@@ -33,18 +36,26 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
     def __init__(
         self,
         world: World,
-        sees: Literal["local", "global"] = "local",
+        sees: Level = "local",
         split: Split = "train",
         encoder: Encoder | None = None,
         render_mode: str | None = "rgb_array",
     ) -> None:
-        for key, value, known in [("sees", sees, ("local", "global")), ("split", split, get_args(Split))]:
+        for key, value, known in [
+            ("sees", sees, [k for k, v in LEVELS.items() if v.ranked]),
+            ("split", split, get_args(Split)),
+        ]:
             if value not in known:
                 raise InputError(f"{key}: unknown value {value!r}; {suggest(value, known)}")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode: only 'rgb_array' is supported, not {render_mode!r}")
         self.mission, self.render_mode = world.mission, render_mode
-        self._world, self._sees, self._split, self._encoder = world, sees, split, encoder or flat_observation
+        self._world, self._sees, self._split, self._encoder = (
+            world.without_metrics,
+            sees,
+            split,
+            encoder or flat_observation,
+        )
         self._run = secrets.randbits(63) if split == "train" else 0
         self._next_episode = 0
         self._simulator = Simulator(world, Episodes("train", range(1)))
@@ -53,7 +64,9 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         low, high = (-np.inf, np.inf) if encoder else (0.0, 1.0)
         seen = Box(low, high, self._observe()["drone_0"].shape, np.float32)
         self.observation_spaces = dict.fromkeys(self.possible_agents, seen)
-        self.action_spaces = {agent: Box(-1.0, 1.0, (2,), np.float32) for agent in self.possible_agents}
+        self.action_spaces = {
+            agent: Box(-1.0, 1.0, (action_size(self.mission),), np.float32) for agent in self.possible_agents
+        }
         self.state_space = Box(0.0, 1.0, self.state().shape, np.float32)
 
     def observation_space(self, agent: str) -> Box:
@@ -88,11 +101,15 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         )
         done = self._simulator.done
         info = {"served": outcome.served.item(), "energy_kj": outcome.energy_kj.item()}
+        if outcome.drone_reward is None:
+            rewards = dict.fromkeys(agents, outcome.reward.item())
+        else:
+            rewards = dict(zip(agents, outcome.drone_reward[0].tolist(), strict=True))
         if done:
             self.agents = []
         return (
             self._observe(),
-            dict.fromkeys(agents, outcome.reward.item()),
+            rewards,
             dict.fromkeys(agents, done),  # the mission ends for good: a termination, not a truncation
             dict.fromkeys(agents, False),
             {agent: info.copy() for agent in agents},
@@ -103,7 +120,7 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         return state
 
     def render(self) -> Array:
-        return np.array(draw_frame([take_frame(self._simulator)], self.mission.area_m))
+        return np.array(draw_frame([take_frame(self._simulator)], Backdrop.of(self.mission)))
 
     def _observe(self) -> ByAgent:
         rows = self._encoder(self.mission, self._simulator.observe(self._sees))[0]
@@ -114,8 +131,8 @@ def parallel_env(
     scenario: str | Path = "paper",
     *,
     settings: Mapping[str, Any] | None = None,
-    plugins: Iterable[str | Path] = (),
-    sees: Literal["local", "global"] = "local",
+    plugins: Iterable[PluginSource] = (),
+    sees: Level = "local",
     split: Split = "train",
     render_mode: str | None = "rgb_array",
 ) -> DroneEnv:

@@ -1,39 +1,98 @@
 """Observations as flat vectors in [0, 1], and actions in [-1, 1], for learning libraries."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from hoverbench.components.mission import Array, Mission
-from hoverbench.components.observation import Observation
+from hoverbench.components.observation import Action, Observation
+from hoverbench.errors import ContractError
 from hoverbench.simulation.jit import kernel
 
 Encoder = Callable[[Mission, Observation], Array]  # to float32 (B, U, features)
 
 
 def flat_observation(mission: Mission, obs: Observation) -> Array:
-    """x, y, battery, coverage, on air, time gone; K served users' x, y; their mask; then any global view."""
-    rows = (obs.drone_xy_m, obs.battery, obs.on_air, obs.served_xy_m, obs.served_mask)
-    local = _flat_local(*rows, obs.coverage, obs.step / mission.steps, *mission.area_m)
-    if "server" not in vars(obs):
-        return local
-    state = flat_state(mission, obs)
-    return np.concatenate([local, state[:, None].repeat(local.shape[1], 1)], axis=2)
+    """The drone's own row; then its altitude and power if they can be set; then any nearby or global view."""
+    width_m, height_m = mission.area_m
+    local = _flat_local(
+        obs.drone_xy_m,
+        obs.battery,
+        obs.on_air,
+        obs.served_xy_m,
+        obs.served_mask,
+        obs.coverage,
+        obs.step / mission.steps,
+        width_m,
+        height_m,
+    )
+    parts = [local, flat_controls(mission, obs)] if mission.controls else [local]
+    if obs.has("server"):
+        parts.append(flat_state(mission, obs)[:, None].repeat(local.shape[1], 1))
+    elif obs.has("near_user_mask"):
+        parts.append(_flat_nearby(mission, obs))
+    return np.concatenate(parts, axis=2) if len(parts) > 1 else local
+
+
+def flat_controls(mission: Mission, obs: Observation) -> Array:
+    """Altitude and power as shares of their ranges, where they can be set. (B, U, controls)."""
+    shares = np.empty((*obs.on_air.shape, len(mission.controls)), np.float32)
+    for k, (name, (low, high)) in enumerate(mission.controls.items()):
+        shares[..., k] = (getattr(obs, name) - low) / (high - low or 1)
+    return shares
+
+
+def _flat_nearby(mission: Mission, obs: Observation) -> Array:
+    """Each user's x, y, in sight, served; then each drone's x, y, in sight."""
+    users = [
+        obs.near_user_xy_m / mission.area_m,
+        obs.near_user_mask[..., None],
+        obs.near_user_served[..., None],
+    ]
+    drones = [obs.near_drone_xy_m / mission.area_m, obs.near_drone_mask[..., None]]
+    rows = [np.concatenate(parts, axis=3).reshape(*obs.on_air.shape, -1) for parts in (users, drones)]
+    return np.concatenate(rows, axis=2, dtype=np.float32).clip(0, 1)
 
 
 def flat_state(mission: Mission, obs: Observation) -> Array:
-    """Time gone; each drone's x, y, battery, on air; each user's x, y, active, served. (B, 1 + 4U + 4N)."""
-    drones = np.dstack([obs.drone_xy_m / mission.area_m, obs.battery, obs.on_air])
+    """Time gone; each drone's x, y, battery, on air and any controls; each user's x, y, active, served."""
+    drones = np.dstack(
+        [obs.drone_xy_m / mission.area_m, obs.battery, obs.on_air, flat_controls(mission, obs)]
+    )
     users = np.dstack([obs.user_xy_m / mission.area_m, obs.user_active, obs.server >= 0])
     time = np.full((len(drones), 1), obs.step / mission.steps)
     state: Array = np.hstack([time, drones.reshape(len(time), -1), users.reshape(len(time), -1)])
     return state.clip(0, 1).astype(np.float32)
 
 
-def moves_from_actions(mission: Mission, actions: Array) -> Array:
-    # An infinite action stays infinite, for the simulator to refuse.
-    moves_m: Array = np.minimum(np.maximum(actions, -1.0), 1.0, dtype=np.float64) * mission.drones.max_move_m
-    moves_m[np.isinf(actions)] = np.inf
+def action_size(mission: Mission) -> int:
+    """Two numbers for the move, and one more for each of altitude and power that can be set."""
+    return 2 + len(mission.controls)
+
+
+def moves_from_actions(mission: Mission, actions: Array) -> Array | Action:
+    """Actions in [-1, 1]. Any numbers after the move are targets, which span their ranges."""
+    numbers = np.ascontiguousarray(actions, np.float64)
+    if numbers.shape[-1:] == (2,):
+        return _scaled(numbers.ravel(), mission.drones.max_move_m).reshape(numbers.shape)
+    if numbers.shape[-1] != action_size(mission):
+        raise ContractError(f"an action must have {action_size(mission)} numbers, not {numbers.shape[-1]}")
+    targets = {
+        name: low + (high - low) * (numbers[..., k] + 1) / 2
+        for k, (name, (low, high)) in enumerate(mission.controls.items(), 2)
+    }
+    moves_m = _scaled(numbers[..., :2].ravel(), mission.drones.max_move_m)
+    return Action(moves_m.reshape(*numbers.shape[:-1], 2), **targets)
+
+
+@kernel
+def _scaled(actions: Array, max_move_m: float) -> Array:
+    """A NaN or infinite action stays so, for the simulator to refuse."""
+    moves_m = actions.copy()
+    for k in range(len(actions)):
+        if math.isfinite(actions[k]):
+            moves_m[k] = min(max(actions[k], -1.0), 1.0) * max_move_m
     return moves_m
 
 

@@ -1,7 +1,7 @@
 """Scenarios that the rules can run, but that no real fleet could fly."""
 
 from hoverbench.components.mission import Mission
-from hoverbench.simulation.physics import Flight
+from hoverbench.simulation.flight import Flight
 
 
 def too_fast(mission: Mission) -> str | None:

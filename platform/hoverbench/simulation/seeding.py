@@ -8,7 +8,19 @@ from typing import Any, Literal
 import numpy as np
 
 Split = Literal["train", "validation", "test"]
-Stream = Literal["users", "starts", "channel", "faults", "controller", "demand", "learner", "redrawn"]
+Stream = Literal[
+    "users",
+    "starts",
+    "channel",
+    "faults",
+    "controller",
+    "demand",
+    "learner",
+    "redrawn",
+    "association",
+    "objective",
+    "metric",
+]
 # These numbers enter every seed. Add new ones, and never change one.
 _SPLITS: dict[Split, int] = {"train": 0, "validation": 1, "test": 2}
 _STREAMS: dict[Stream, int] = {
@@ -20,6 +32,9 @@ _STREAMS: dict[Stream, int] = {
     "demand": 5,
     "learner": 6,
     "redrawn": 7,
+    "association": 8,
+    "objective": 9,
+    "metric": 10,
 }
 
 

@@ -1,8 +1,9 @@
 """What a learner trains on. It hands out training episodes only."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from hoverbench.scenario.levels import Level
 from hoverbench.simulation.flat import Encoder
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.simulator import Simulator
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 class TrainingGround:
     def __init__(self, world: World, training_seed: int) -> None:
-        self._world, self._run = world, training_seed
+        self._world, self._run = world.without_metrics, training_seed
         self.mission = world.mission
         rngs = Episodes("train", range(1), training_seed).rngs(world.scenario.evaluation.seed, "learner")
         self.seed = int(rngs[0].integers(2**31))  # for the learner's own generators
@@ -23,9 +24,7 @@ class TrainingGround:
         """These training episodes in one batch. Each training seed has episodes of its own."""
         return Simulator(self._world, Episodes("train", episodes, self._run))
 
-    def parallel_env(
-        self, sees: Literal["local", "global"] = "local", encoder: Encoder | None = None
-    ) -> "DroneEnv":
+    def parallel_env(self, sees: Level = "local", encoder: Encoder | None = None) -> "DroneEnv":
         """Give each environment its own seed at its first reset, derived from `self.seed`."""
         from hoverbench.simulation.env import DroneEnv
 

@@ -1,13 +1,22 @@
-"""The simulator's own rules, on placements that a controller imagines."""
+"""The simulator's own stages, on placements that a controller imagines."""
 
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
 from hoverbench.components.mission import Array, Mission
-from hoverbench.simulation import kernels
-from hoverbench.simulation.physics import Airwaves, Flight
+from hoverbench.components.observation import Observation
+from hoverbench.simulation.airspace import Airspace
+from hoverbench.simulation.facts import Step
+from hoverbench.simulation.flight import Flight
+from hoverbench.simulation.history import History
+from hoverbench.simulation.motion import Motion, Pose
+from hoverbench.simulation.radio import Radio, Service
+from hoverbench.simulation.reward import vetted_objective
+from hoverbench.simulation.routes import Routes
+from hoverbench.simulation.zones import Zones
 
 _LINKS_AT_ONCE = 2**16  # stays in the processor's cache
 
@@ -18,16 +27,41 @@ class Forecast:
 
     served: Array  # (B, C)
     server: Array  # (B, C, N), -1 for none
-    link: Array  # (B, C, N), the server, or else the drone with the best SINR
+    link: Array  # (B, C, N), the server, or else the station with the best SINR
     sinr: Array  # (B, C, N), of that link, as a ratio
+    objective: Array | None = None  # (B, C), the team's, once `follow` has been called
+
+
+@dataclass
+class _Present:
+    step: int
+    pose: Pose
+    history: History
 
 
 class WhatIf:
-    """Uses the channel's mean loss, so it reveals nothing about an episode's random draws."""
+    """Uses each model's pure method, so it reveals nothing about an episode's random draws."""
 
     def __init__(self, mission: Mission) -> None:
-        self._mission, self._flight = mission, Flight(mission)
-        self._airwaves = Airwaves(mission, partial(mission.channel.gain, mission))
+        self._mission, self._motion, self._airspace = mission, Motion(mission), Airspace(mission)
+        self._flight = Flight(mission)
+        self._radio = Radio(
+            mission, partial(mission.channel.gain, mission), partial(mission.association.assign, mission)
+        )
+        self._objective = vetted_objective(mission.objective, partial(mission.objective.value, mission))
+        self._present: _Present | None = None
+
+    def follow(self, obs: Observation) -> None:
+        """Call it with every global observation, to keep the running totals and forecast the objective."""
+        if self._present is None:
+            history, duration_s = self._blank(obs.server.shape), 0.0
+        else:
+            history, duration_s = self._present.history, self._mission.step_s
+        service = SimpleNamespace(
+            server=obs.server.copy(), active=obs.user_active, rate_mbps=obs.rate_mbps.copy()
+        )
+        pose = Pose.of(self._mission, obs.drone_xy_m.copy(), obs.altitude_m, obs.tx_power_dbm)
+        self._present = _Present(obs.step, pose, history.after(service, duration_s))
 
     def serve(
         self,
@@ -35,39 +69,136 @@ class WhatIf:
         user_xy_m: Array,
         user_active: Array | None = None,
         on_air: Array | None = None,
+        altitude_m: Array | None = None,
+        tx_power_dbm: Array | None = None,
+        held_steps: float = 1,
     ) -> Forecast:
-        """Drones (B, C, U, 2) over users (B, N, 2), with optional masks (B, N) and (B, U)."""
+        """Drones (B, C, U, 2) over users (B, N, 2), with masks (B, N) and (B, U) and targets (B, C, U).
+
+        The objective's running totals are those after holding the placement for `held_steps`.
+        """
         (episodes, candidates, drones, _), users = drone_xy_m.shape, user_xy_m.shape[1]
-        placements = np.ascontiguousarray(drone_xy_m, np.float64).reshape(episodes * candidates, drones, 2)
-        given = (
-            np.broadcast_to(np.asarray(user_xy_m, np.float32), (episodes, users, 2)),
-            np.broadcast_to(
-                np.asarray(True if user_active is None else user_active, bool), (episodes, users)
-            ),
-            np.broadcast_to(np.asarray(True if on_air is None else on_air, bool), (episodes, drones)),
+        user_xy_m = np.broadcast_to(np.asarray(user_xy_m, np.float32), (episodes, users, 2))
+        active = np.broadcast_to(
+            np.asarray(True if user_active is None else user_active, bool), (episodes, users)
         )
-        served = np.empty(len(placements), np.int64)
-        server, link, sinr = (np.empty((len(placements), users), kind) for kind in ("i4", "i4", "f4"))
-        owner, size = np.arange(len(placements)) // candidates, max(1, _LINKS_AT_ONCE // (drones * users))
-        for first in range(0, len(placements), size):
-            part = slice(first, first + size)
-            rows = (np.ascontiguousarray(array[owner[part]]) for array in given)
-            service = self._airwaves.associate(placements[part], *rows)
-            served[part], server[part] = service.load.sum(1), service.server
-            link[part], sinr[part] = self._airwaves.quality(service)
+        on_air = np.broadcast_to(np.asarray(True if on_air is None else on_air, bool), (episodes, drones))
+        present, count = self._present, episodes * candidates
+        if present and altitude_m is None and present.pose.altitude_m is not None:
+            altitude_m = present.pose.altitude_m[:, None]
+        if present and tx_power_dbm is None and present.pose.tx_power_dbm is not None:
+            tx_power_dbm = present.pose.tx_power_dbm[:, None]
+        poses = self._fleets(drone_xy_m, altitude_m, tx_power_dbm)
+        history = present.history if present else self._blank((episodes, users))
+        found = Forecast(
+            np.empty(count, np.int64),
+            np.empty((count, users), np.int32),
+            np.empty((count, users), np.int32),
+            np.empty((count, users), np.float32),
+            np.empty(count) if present else None,
+        )
+        size = max(1, _LINKS_AT_ONCE // (drones * users))
+        for first in range(0, count, size):
+            part, owner = slice(first, first + size), np.arange(first, min(first + size, count)) // candidates
+            pose, past, flying = poses.rows(part), history.rows(owner), _rows(on_air, owner)
+            service = self._radio.serve(pose, _rows(user_xy_m, owner), _rows(active, owner), flying, past)
+            found.served[part], found.server[part] = service.admission.served, service.server
+            found.link[part], found.sinr[part] = service.best_links
+            if present and found.objective is not None:
+                before = _Present(present.step, present.pose.rows(owner), past)
+                found.objective[part] = self._worth(before, pose, flying, service, held_steps)
         return Forecast(
-            *(a.reshape(episodes, candidates, *a.shape[1:]) for a in (served, server, link, sinr))
+            **{
+                name: a.reshape(episodes, candidates, *a.shape[1:])
+                for name, a in vars(found).items()
+                if a is not None
+            }
         )
 
-    def energy_kj(self, from_xy_m: Array, to_xy_m: Array) -> Array:
+    def energy_kj(
+        self,
+        from_xy_m: Array,
+        to_xy_m: Array,
+        from_altitude_m: Array | None = None,
+        to_altitude_m: Array | None = None,
+    ) -> Array:
         """Each drone's cost of flying between positions (..., U, 2) and hovering for a step, (..., U)."""
-        ends = (np.ascontiguousarray(end, np.float64) for end in np.broadcast_arrays(from_xy_m, to_xy_m))
-        return self._flight.cost(*ends)[1]
+        from_xy_m, to_xy_m = np.broadcast_arrays(from_xy_m, to_xy_m)
+        before = self._fleets(from_xy_m, from_altitude_m)
+        after = self._fleets(to_xy_m, from_altitude_m if to_altitude_m is None else to_altitude_m)
+        return self._flight.cost(before, after)[1].reshape(to_xy_m.shape[:-1])
 
-    def reach(self, from_xy_m: Array, to_xy_m: Array) -> Array:
-        """Where drones that head for `to_xy_m` are after one step, (..., U, 2)."""
-        start, goal = np.broadcast_arrays(from_xy_m, to_xy_m)
-        flat = [np.array(array, np.float64, order="C").reshape(1, -1, 2) for array in (start, goal - start)]
-        everyone, mission = np.ones(flat[0].shape[:2], bool), self._mission
-        arrived = kernels.fly(flat[0], flat[1], everyone, mission.drones.max_move_m, np.array(mission.area_m))
-        return arrived.reshape(start.shape)
+    def reach(self, from_xy_m: Array, to_xy_m: Array, on_air: Array | None = None) -> Array:
+        """Where fleets that head for `to_xy_m` are after one step, (..., U, 2), airspace included."""
+        from_xy_m, to_xy_m = np.broadcast_arrays(from_xy_m, to_xy_m)
+        before = self._fleets(from_xy_m)
+        flying = np.full(to_xy_m.shape[:-1], True if on_air is None else on_air).reshape(
+            before.xy_m.shape[:2]
+        )
+        ordered = self._motion.follow(before, (to_xy_m - from_xy_m).reshape(before.xy_m.shape), flying)
+        return self._airspace.clear(before, ordered).xy_m.reshape(to_xy_m.shape)
+
+    def climb(self, from_altitude_m: Array, to_altitude_m: Array) -> Array:
+        """The heights after one step towards these."""
+        start_m = self._mission.drones.altitude_m
+        low_m, high_m = self._mission.drones.altitude_range_m or (start_m, start_m)
+        return self._motion.climb(from_altitude_m, np.clip(to_altitude_m, low_m, high_m))
+
+    def allowed(self, from_xy_m: Array, to_xy_m: Array) -> Array:
+        """The points `to_xy_m`, held inside the area. One in a no-fly zone moves to where a flight to it
+        stops.
+        """
+        inside_m: Array = to_xy_m.clip(0, self._mission.area_m)
+        if not self._mission.site.no_fly:
+            return inside_m
+        zones = Zones.of(self._mission.site.no_fly)
+        forbidden = zones.contain(inside_m)
+        inside_m[forbidden] = zones.stop(
+            np.broadcast_to(from_xy_m, inside_m.shape)[forbidden], inside_m[forbidden]
+        )
+        return inside_m
+
+    def route(self, from_xy_m: Array, to_xy_m: Array) -> tuple[Array, Array]:
+        """The shortest ways round no-fly zones: where to head first (..., 2), and their lengths (...)."""
+        from_xy_m, to_xy_m = np.broadcast_arrays(from_xy_m, to_xy_m)
+        if self._mission.site.no_fly:
+            return Routes.of(self._mission.site.no_fly, self._mission.area_m).first_leg(from_xy_m, to_xy_m)
+        offsets_m = to_xy_m - from_xy_m
+        return to_xy_m, np.sqrt(offsets_m[..., 0] ** 2 + offsets_m[..., 1] ** 2)
+
+    def _blank(self, shape: tuple[int, int]) -> History:
+        return History.blank([self._mission.association, self._mission.objective], shape)
+
+    def _fleets(
+        self, xy_m: Array, altitude_m: Array | None = None, tx_power_dbm: Array | None = None
+    ) -> Pose:
+        """Placements of any leading shape as one batch."""
+        pose = Pose.of(self._mission, xy_m, altitude_m, tx_power_dbm)
+        drones = xy_m.shape[-2] if xy_m.ndim > 1 else 1
+        return Pose(
+            np.array(xy_m, np.float64, order="C").reshape(-1, drones, 2),
+            None if pose.altitude_m is None else pose.altitude_m.reshape(-1, drones),
+            None if pose.tx_power_dbm is None else pose.tx_power_dbm.reshape(-1, drones),
+        )
+
+    def _worth(self, before: _Present, pose: Pose, on_air: Array, service: Service, steps: float) -> Array:
+        flown_m, energy_kj = self._flight.cost(before.pose, pose)
+        mission = self._mission
+        facts = Step(
+            before.step,
+            on_air,
+            flown_m * on_air,
+            energy_kj * on_air,
+            mission,
+            pose,
+            pose,
+            service,
+            before.history,
+            steps * mission.step_s,
+        )
+        value = self._objective(facts)
+        return value.sum(1) if value.ndim == 2 else value
+
+
+def _rows(array: Array, index: Array) -> Array:
+    return np.ascontiguousarray(array[index])

@@ -2,24 +2,38 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hoverbench.components.columns import CORE_COLUMNS, Column
 from hoverbench.components.failures import describe_failure
-from hoverbench.components.kinds import Channel, Component, Energy, Mobility
-from hoverbench.components.mission import Mission
-from hoverbench.components.registry import Registry
+from hoverbench.components.kinds import (
+    Association,
+    Channel,
+    Component,
+    Controller,
+    Energy,
+    Metric,
+    Mobility,
+    Objective,
+)
+from hoverbench.components.mission import Mission, Site
+from hoverbench.components.registry import PluginSource, Registry
+from hoverbench.errors import InputError
 from hoverbench.files import digest, file_digest, map_paths
+from hoverbench.scenario.kinds import KINDS, MODELS
+from hoverbench.scenario.levels import require_level
 from hoverbench.scenario.loading import load_values
-from hoverbench.scenario.parameters import Parameters
+from hoverbench.scenario.parameters import BadKeyError, Parameters
 from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Scenario
 from hoverbench.scenario.sourced import Origin, SourcedValues
-from hoverbench.scenario.yaml_reader import dump_yaml
+from hoverbench.scenario.yaml_reader import KeyPath, dump_yaml
+from hoverbench.simulation.starts import require_possible_starts
+from hoverbench.simulation.zones import merge_zones
 
 MODEL_VERSION = 1  # raise it when the simulator's rules or the seeding change
-PLACES = {"mobility": ("users", "mobility"), "channel": ("radio", "channel"), "energy": ("drones", "energy")}
 Part = TypeVar("Part", bound=Parameters)
 
 
@@ -29,10 +43,26 @@ class World:
     mobility: Mobility
     channel: Channel
     energy: Energy
+    association: Association
+    objective: Objective
+    metrics: tuple[Metric, ...] = ()
 
     @property
     def models(self) -> tuple[Component, ...]:
-        return self.mobility, self.channel, self.energy
+        return *(getattr(self, kind) for kind in MODELS), *self.metrics
+
+    @cached_property
+    def without_metrics(self) -> "World":
+        """For training, on which metrics have no bearing."""
+        return replace(self, metrics=()) if self.metrics else self
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """Every metric that a result on this world has."""
+        columns = CORE_COLUMNS | {"reward": Column("reward", self.objective.digits)}
+        if not _is_unset(self.objective):
+            columns["objective"] = Column(self.objective.name, self.objective.digits + 1)
+        return columns | {m.name: Column(m.name, m.digits, m.higher_is_better) for m in self.metrics}
 
     @cached_property
     def mission(self) -> Mission:
@@ -48,14 +78,20 @@ class World:
             energy_weight=scenario.reward.energy_weight,
             channel=self.channel,
             energy=self.energy,
+            association=self.association,
+            objective=self.objective,
+            site=Site(
+                merge_zones(scenario.site.no_fly) if scenario.site.no_fly else (), scenario.site.towers or ()
+            ),
         )
 
     def resolved(self) -> dict[str, Any]:
         """The scenario with every default filled in, as data that loads to the same world."""
         values = self.scenario.model_dump(exclude_none=True)
-        for model in self.models:
-            section, key = PLACES[model.kind]
-            values[section][key] = {"name": model.name, **model.model_dump()}
+        for name, kind in MODELS.items():
+            section, key = kind.path
+            values[section][key] = _spec(getattr(self, name))
+        values["metrics"] = [_spec(metric) for metric in self.metrics]
         values["drones"].setdefault("start", "random")
         return dict(map_paths(values, lambda path: path))
 
@@ -66,9 +102,16 @@ class World:
     def identity(self) -> dict[str, Any]:
         """What the fingerprint covers, by dotted key. Unset options are left out, so new ones can come."""
         values = map_paths(self.resolved(), file_digest)
-        for label in ("format", "name", "description", "controllers"):
+        for label in ("format", "name", "description", "controllers", "metrics"):
             del values[label]
-        values["version"] = {"simulator": MODEL_VERSION} | {m.kind: m.version for m in self.models}
+        values["version"] = {"simulator": MODEL_VERSION}
+        for name, kind in MODELS.items():
+            section, key = kind.path
+            if _is_unset(model := getattr(self, name)):
+                del values[section][key]
+            else:
+                values["version"][name] = model.version
+        values["site"] = {key: value for key, value in values["site"].items() if value}
         return {key: value for key, value in flatten(values).items() if value is not None}
 
     @property
@@ -84,7 +127,7 @@ class World:
     def batch_size(self) -> int:
         """Episodes simulated at once: enough to hide Python's overhead, few enough to stay in cache."""
         users, drones = self.scenario.users.count, self.scenario.drones
-        links = drones.count * max(users, drones.capacity)
+        links = len(self.mission.capacities) * max(users, drones.capacity)
         return max(1, min(128, 2**17 // links, 2**22 // ((users + drones.count) * self.scenario.steps)))
 
 
@@ -95,17 +138,31 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _spec(model: Component) -> dict[str, Any]:
+    return {"name": model.name, **model.model_dump()}
+
+
+def _is_unset(model: Component) -> bool:
+    return KINDS[model.kind].optional and model.name == KINDS[model.kind].default
+
+
 def _narrow(whole: Parameters, part: type[Part]) -> Part:
     return part(**{key: getattr(whole, key) for key in part.model_fields})
 
 
 def build_world(sourced: SourcedValues, registry: Registry) -> World:
     scenario = sourced.validate(Scenario, sourced.values)
-    models = {
-        kind: registry.create(kind, getattr(getattr(scenario, section), key), sourced, (section, key))
-        for kind, (section, key) in PLACES.items()
+    models = {}
+    for name, kind in MODELS.items():
+        section, key = kind.path
+        models[name] = registry.create(name, getattr(getattr(scenario, section), key), sourced, kind.path)
+    metrics = {("metrics", str(k)): spec for k, spec in enumerate(scenario.metrics)}
+    parts: dict[KeyPath, Any] = {
+        path: registry.create("metric", spec, sourced, path) for path, spec in metrics.items()
     }
-    blamed = PLACES["mobility"]
+    if len({metric.name for metric in parts.values()}) < len(parts):
+        raise sourced.error(("metrics",), "a metric is named twice, and its columns would collide")
+    blamed = MODELS["mobility"].path
     try:
         count = models["mobility"].user_count()
     except Exception as error:
@@ -113,17 +170,36 @@ def build_world(sourced: SourcedValues, registry: Registry) -> World:
     if count is not None:
         counted = sourced.with_setting("users.count", count, Origin(sourced.origin(blamed).place))
         scenario = counted.validate(Scenario, counted.values)
-    world = World(scenario, **models)
-    for model in world.models:
+    world = World(scenario, **models, metrics=tuple(parts.values()))
+    try:
+        require_possible_starts(world.mission, scenario.drones.start)
+    except BadKeyError as error:
+        raise sourced.error(tuple(error.key.split(".")), str(error)) from None
+    for path, model in ({MODELS[name].path: model for name, model in models.items()} | parts).items():
         try:
-            model.check(world.mission)
+            require_suitable(model, world.mission)
         except Exception as error:
-            raise sourced.error(PLACES[model.kind], f"{model.name}: {describe_failure(error)[0]}") from None
+            raise sourced.error(path, f"{model.name}: {describe_failure(error)[0]}") from None
     return world
 
 
+def require_suitable(component: Component, mission: Mission) -> None:
+    """Raises InputError if the component cannot run on this mission."""
+    if isinstance(component, Controller):
+        require_level(component.sees, mission.drones.sensing_m)
+    if isinstance(component, Channel | Energy) and not vars(type(component)).get("handles_varying_height"):
+        towers = isinstance(component, Channel) and mission.site.towers
+        if towers or mission.drones.altitude_range_m:
+            raise InputError(
+                f"it does not declare handles_varying_height = True, so it cannot run with "
+                f"{'site.towers' if towers else 'drones.altitude_range_m'}"
+            )
+    component.check(mission)
+
+
 def load_world(
-    scenario: str | Path, settings: Mapping[str, Any] | None = None, plugins: Iterable[str | Path] = ()
+    scenario: str | Path, settings: Mapping[str, Any] | None = None, plugins: Iterable[PluginSource] = ()
 ) -> World:
     """A bundled scenario or a file, with `settings` such as `{"drones.count": 4}`."""
-    return build_world(load_values(scenario, settings), Registry(plugins))
+    registry = Registry(plugins)
+    return build_world(load_values(scenario, registry.plain(settings)), registry)

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from mlflow.entities import Metric, Param
 
-from hoverbench.evaluation.metrics import METRICS, TIMELINES
+from hoverbench.evaluation.metrics import TIMELINES
 from hoverbench.files import digest
 from hoverbench.reports.replay import replay_page
 from hoverbench.results.rows import Row
 from hoverbench.scenario.options import spell
-from hoverbench.simulation.frames import Frame
+from hoverbench.simulation.frames import Backdrop, Frame
 from hoverbench.simulation.world import World, flatten
 
 RESULT, CHECKPOINT, FRAMES = "result.json", "checkpoint.safetensors", "frames.npz"
-_FRAME_FIELDS = tuple(Frame.__dataclass_fields__)
+BACKDROP = "backdrop.json"
 _MOST_POINTS = 500  # of a curve; result.json holds them all
 
 
@@ -33,13 +33,13 @@ def metrics(row: Row) -> list[Metric]:
 
 
 def _points(row: Row) -> Iterator[tuple[str, float, float]]:
-    for name, metric in METRICS.items():
+    for name, metric in row.columns.items():
         estimate = row.estimate(name)
         for suffix, value in zip(
             ("", "_low", "_high"), (estimate.mean, *(estimate.bounds or ())), strict=False
         ):
             yield (
-                name + suffix,
+                _key(name + suffix),
                 round(value, metric.digits + 1),
                 0,
             )  # the table shows every digit that it gets
@@ -90,15 +90,21 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
         return found | {"traceback.txt": "\n".join(t.traceback or t.error or "" for t in row.trials)}
     found["episodes.csv"] = _episodes_csv(row)
     packed = io.BytesIO()
-    columns: dict[str, Any] = {key: [vars(frame)[key] for frame in first.frames] for key in _FRAME_FIELDS}
+    columns: dict[str, Any] = {
+        key: [vars(frame)[key] for frame in first.frames]
+        for key, value in vars(first.frames[0]).items()
+        if value is not None
+    }
     np.savez(packed, **columns)
     found[FRAMES] = packed.getvalue()
     if summary:
+        backdrop = Backdrop.of(world.mission)
+        found[BACKDROP] = json.dumps(vars(backdrop))
         from hoverbench.reports import maps, style  # imports matplotlib
 
         flights = {row.controller: first.frames}
-        found["replay.html"] = replay_page(row.title, world.mission, flights)
-        found["trajectories.png"] = style.render(maps.paths(flights, world.mission.area_m), "png", dpi=150)
+        found["replay.html"] = replay_page(row.title, backdrop, flights)
+        found["trajectories.png"] = style.render(maps.paths(flights, backdrop), "png", dpi=150)
     return found
 
 
@@ -114,5 +120,8 @@ def _episodes_csv(row: Row) -> bytes:
 
 def read_frames(path: Path) -> list[Frame]:
     with np.load(path, allow_pickle=False) as packed:
-        columns = [packed[key] for key in _FRAME_FIELDS]
-    return [Frame(int(step), float(coverage), *rest) for step, coverage, *rest in zip(*columns, strict=True)]
+        columns = dict(packed)
+    return [
+        Frame(**{key: column[k] if column.ndim > 1 else column[k].item() for key, column in columns.items()})
+        for k in range(len(columns["step"]))
+    ]

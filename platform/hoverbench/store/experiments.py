@@ -48,7 +48,7 @@ def ensure_experiment(connection: Connection, row: Row) -> str:
                     json.dumps([names[0], *names[1:][-14:], row.scenario], ensure_ascii=False),
                 )
             return str(experiment.experiment_id)
-        name = f"{one_line(row.title):.200} {row.fingerprint}" + f" ({attempt})" * (attempt > 1)
+        name = f"{one_line(row.title):.200} {row.fingerprint}" + (f" ({attempt})" if attempt > 1 else "")
         try:
             return client.create_experiment(name, connection.artifact_location(row.fingerprint), _tags(row))
         except MlflowException as error:

@@ -5,8 +5,9 @@ A run counts only once its status is set, which is the last write. So a kill lea
 
 import contextlib
 import json
+import os
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -23,7 +24,22 @@ from hoverbench.store.experiments import CURRENT, ensure_experiment, find_experi
 from hoverbench.store.search import Found, find_runs
 
 _JOB, _ROW, _SLOT, _SEEDS = "hoverbench.job", "hoverbench.row", "hoverbench.slot", "hoverbench.seed_runs"
-_TRAINING, _PHYSICS = "hoverbench.training", "hoverbench.physics"
+_TRAINING, _PHYSICS, _ORIGIN = "hoverbench.training", "hoverbench.physics", "hoverbench.origin"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a controller came from. It finds the earlier row when a label or owner has changed."""
+
+    person: str  # with the machine
+    place: str  # an absolute path, or an entry point
+    label: str
+    parameters: str  # a digest of them all, and of the name
+
+    def succeeds(self, earlier: "Origin") -> bool:
+        moved = Path(earlier.place).is_absolute() and not os.path.exists(earlier.place)  # noqa: PTH110
+        same_code = self.person == earlier.person and (self.place == earlier.place or moved)
+        return same_code and (self.label == earlier.label or self.parameters == earlier.parameters)
 
 
 class Store:
@@ -105,7 +121,9 @@ class Store:
             row, f"{row.controller} seed {trial.seed}", tags, content.files(row, world, summary=False)
         )
 
-    def log_summary(self, row: Row, world: World, job_keys: list[str | None], *, all_reused: bool) -> str:
+    def log_summary(
+        self, row: Row, world: World, job_keys: list[str | None], origin: Origin | None, *, all_reused: bool
+    ) -> str:
         """Makes this the controller's row. Earlier rows stay in the store, off the leaderboard."""
         seed_runs = [trial.run_id for trial in row.trials if trial.run_id and row.learned]
         tags = {
@@ -115,12 +133,16 @@ class Store:
             _ROW: digest([job_keys, row.title, row.description, row.caveats]),
             _SEEDS: json.dumps(seed_runs),
         }
+        if origin:
+            tags[_ORIGIN] = json.dumps(vars(origin))
         run_id = self._already_logged(row, tags) if all_reused else None
         if run_id is None:
             if not row.error:
                 tags |= {_PHYSICS: json.dumps(row.physics), _JOB: "" if seed_runs else job_keys[0] or ""}
             run_id = self._log(row, row.controller, tags, content.files(row, world, summary=True))
-        self._retire_older(row)  # also after a reuse, which completes the tidying that a kill cut short
+        self._retire_older(
+            row, origin
+        )  # also after a reuse, which completes the tidying that a kill cut short
         return run_id
 
     def _already_logged(self, row: Row, tags: dict[str, str]) -> str | None:
@@ -138,7 +160,7 @@ class Store:
             return self._read(run).run_id
         return None
 
-    def _retire_older(self, row: Row) -> None:
+    def _retire_older(self, row: Row, origin: Origin | None) -> None:
         with self.connection.writing():
             standing = self._standing(row.fingerprint, _slot(row))
             latest, good = standing[0], _last_good(standing)
@@ -148,6 +170,12 @@ class Store:
             if row.owner and not latest.failed:
                 ownerless = self._standing(row.fingerprint, _slot(replace(row, owner="")))
                 older += [run for run in ownerless if self._written_by_one_user(run, latest)]
+            if origin and not latest.failed:
+                board = self._search([latest.experiment_id], CURRENT, "true")
+                others = [
+                    run for run in board if _ORIGIN in run.tags and run.tags[_SLOT] != latest.tags[_SLOT]
+                ]
+                older += [run for run in others if origin.succeeds(Origin(**json.loads(run.tags[_ORIGIN])))]
             for run in older:
                 self._client.set_tag(run.run_id, CURRENT, "false")
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.errors import InputError
 from hoverbench.files import map_paths, read_bytes, write_atomic
 from hoverbench.results.rows import Row
@@ -18,6 +19,10 @@ from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.workflows.grid import Cell
 
 GATED = ("coverage", "energy_kj", "reward")
+
+
+def gated_metrics(row: Row) -> list[str]:
+    return [*GATED, *(name for name in row.columns if name not in CORE_COLUMNS and name != "objective")]
 
 
 class Entry(Parameters):
@@ -36,7 +41,7 @@ class Entry(Parameters):
     @model_validator(mode="after")
     def _whole(self) -> Self:
         shapes = {(len(matrix), len(line)) for matrix in self.scores.values() for line in matrix or [[]]}
-        if self.scores.keys() != set(GATED) or shapes != {
+        if not self.scores.keys() >= set(GATED) or shapes != {
             (self.seeds, self.identity.get("evaluation.episodes"))
         }:
             raise ValueError("its scores are incomplete")
@@ -91,11 +96,12 @@ def make_entry(cell: Cell, row: Row, redrawn: Row | None, folder: Path) -> Entry
         fingerprint=row.fingerprint,
         identity=row.identity,
         scores={
-            metric: [[float(f"{x:.8g}") for x in line] for line in row.scores(metric)] for metric in GATED
+            metric: [[float(f"{x:.8g}") for x in line] for line in row.scores(metric)]
+            for metric in gated_metrics(row)
         },
         luck={
             metric: float(f"{np.sqrt(np.mean((row.scores(metric) - redrawn.scores(metric)) ** 2)):.4g}")
-            for metric in GATED
+            for metric in gated_metrics(row)
             if redrawn
         },
     )

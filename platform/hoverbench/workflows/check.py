@@ -4,21 +4,24 @@ import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from hoverbench.components.kinds import Component, Controller, Mobility
+from hoverbench.components.kinds import Component, Controller, Metric, Mobility
 from hoverbench.components.registry import Registry, require_component
 from hoverbench.errors import InputError, suggest
 from hoverbench.evaluation.contract import Finding, examine
+from hoverbench.scenario.kinds import MODELS
+from hoverbench.scenario.levels import LEVELS
 from hoverbench.scenario.loading import load_values
 from hoverbench.scenario.options import parse_controller
 from hoverbench.scenario.sourced import Origin, SourcedValues
-from hoverbench.simulation.world import World, build_world
+from hoverbench.simulation.world import World, build_world, require_suitable
 
 Target = str | Path | Component | type[Component]
 
 
 def check(
-    target: Target, scenario: str | Path = "paper", plugins: Sequence[str | Path] = ()
+    target: Target, scenario: str | Path | None = None, plugins: Sequence[str | Path] = ()
 ) -> Iterator[tuple[str, list[Finding]]]:
     """The findings on each component of a name (with any parameters), plugin file, class or instance."""
     file = Path(target).resolve() if isinstance(target, str | Path) and str(target).endswith(".py") else None
@@ -29,14 +32,15 @@ def check(
     components = (
         [_instance(found, {}) for found in registry.defined_in(file)] if file else _resolve(target, registry)
     )
-    base = build_world(load_values(scenario), registry)
     for component in components:
+        senses = isinstance(component, Controller) and LEVELS[component.sees].needs_sensing
+        base = build_world(load_values(scenario or ("search" if senses else "paper")), registry)
         findings = list(examine(component, _world_with(component, base)))
         yield f"{component.kind} {component.name}", findings
 
 
 def assert_contract(
-    target: Target, scenario: str | Path = "paper", plugins: Sequence[str | Path] = ()
+    target: Target, scenario: str | Path | None = None, plugins: Sequence[str | Path] = ()
 ) -> None:
     """For a test: raises AssertionError with every rule that the component breaks."""
     broken = [
@@ -72,12 +76,13 @@ def _instance(kind: type[Component], given: dict[str, object]) -> Component:
 
 
 def _world_with(component: Component, base: World) -> World:
-    world = base if isinstance(component, Controller) else replace(base, **{component.kind: component})  # type: ignore[arg-type]
+    changes: dict[str, Any] = {component.kind: component} if component.kind in MODELS else {}
+    world = replace(base, metrics=(component,) if isinstance(component, Metric) else (), **changes)
     if isinstance(component, Mobility) and (count := component.user_count()):
         users = base.scenario.users.model_copy(update={"count": count})
         world = replace(world, scenario=base.scenario.model_copy(update={"users": users}))
     try:
-        component.check(world.mission)
+        require_suitable(component, world.mission)
     except InputError as error:
         raise InputError(
             f"{component.name} refuses this scenario, so give another with --scenario: {error}"

@@ -12,7 +12,7 @@ from typing import Any
 from hoverbench import limits
 from hoverbench.components.kinds import Controller
 from hoverbench.components.learner import Learner
-from hoverbench.components.registry import Registry, require_component
+from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.files import digest, map_paths
 from hoverbench.log import log
@@ -21,7 +21,7 @@ from hoverbench.scenario.loading import expand, load_values
 from hoverbench.scenario.options import parse_controller, spell
 from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.simulation.seeding import Episodes
-from hoverbench.simulation.world import World, build_world
+from hoverbench.simulation.world import World, build_world, require_suitable
 
 Choice = str | Mapping[str, Any] | Controller | type[Controller]
 
@@ -55,6 +55,12 @@ class Cell:
         return isinstance(self.controller, Learner) and self.controller.checkpoint is None
 
 
+def as_choices(controllers: Choice | Sequence[Choice] | None) -> list[Choice]:
+    if isinstance(controllers, list | tuple):
+        return list(controllers)
+    return [controllers] if controllers else []  # type: ignore[list-item]
+
+
 def make_cells(
     registry: Registry,
     scenarios: Sequence[str | Path],
@@ -63,9 +69,11 @@ def make_cells(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     folder: Path = Path(),
 ) -> list[Cell]:
-    settings, sweep = settings or {}, sweep or {}
+    settings, sweep = registry.plain(settings or {}), registry.plain(sweep or {})
     references = [name for given in scenarios for name in expand(given)]
     for key in sweep:
+        if not isinstance(sweep[key], list):
+            raise InputError(f"sweep: {key} needs a list of values")
         if key in settings or not sweep[key]:
             raise InputError(f"{key} is swept, so it needs at least one value and cannot be set as well")
     size = len(references) * math.prod(map(len, sweep.values())) * max(len(controllers), 1)
@@ -131,14 +139,9 @@ def _chosen(blank: Cell, choice: Choice, registry: Registry, folder: Path) -> Ce
             (),
         )
     kind = choice if inspect.isclass(choice) else type(choice)
-    try:
-        require_component(kind, Controller)
-    except TypeError as error:
-        raise InputError(str(error)) from None
-    if (rival := registry.of_kind("controller").get(kind.name, kind)) is not kind:
-        raise InputError(
-            f"the name '{kind.name}' of {kind.__qualname__} is taken by {registry.origins[rival]}"
-        )
+    if not issubclass(kind, Controller):
+        raise InputError(f"{kind!r} is not a subclass of hb.Controller")
+    registry.adopt(kind)
     sourced = SourcedValues({}, {(): Origin(kind.name)})
     controller = sourced.validate(kind, {}) if inspect.isclass(choice) else choice
     return _filled(blank, controller, controller.model_dump(exclude_unset=True), sourced, ())
@@ -154,7 +157,7 @@ def _filled(
     blank: Cell, controller: Controller, given: dict[str, Any], sourced: SourcedValues, path: tuple[str, ...]
 ) -> Cell:
     try:
-        controller.check(blank.world.mission)
+        require_suitable(controller, blank.world.mission)
     except InputError as error:
         raise sourced.error(path, f"{controller.name}: {error}") from None
     except Exception:

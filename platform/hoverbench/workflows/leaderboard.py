@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hoverbench.errors import InputError, suggest
 from hoverbench.results.boards import Results
-from hoverbench.results.standing import mark_outdated, tell_owners_apart
+from hoverbench.results.standing import mark_outdated, note_earlier_code, tell_owners_apart
 from hoverbench.scenario.loading import expand
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.store.connection import Connection, without_password
@@ -22,7 +22,6 @@ def leaderboard(
     sees: str | Sequence[str] | None = None,
 ) -> Results:
     """The stored rows of a scenario, given by name, file or fingerprint; by default, of all."""
-    Results([], metric)  # refuses an unknown metric before the store is read
     source, wanted = (
         Store(store, write=False),
         [scenario] if isinstance(scenario, str | Path) else scenario or [],
@@ -31,6 +30,7 @@ def leaderboard(
     order = {fingerprint_of(experiment): k for k, experiment in enumerate(experiments)}
     rows = source.rows([experiment.experiment_id for experiment in experiments])
     mark_outdated(rows)
+    note_earlier_code(rows)
     tell_owners_apart(rows)
     # A copy of a scenario under another name shares its board, which keeps the name that it had first.
     names = {

@@ -3,19 +3,22 @@
 import getpass
 import os
 import socket
+import sys
 import tempfile
 import uuid
 from dataclasses import replace
 from pathlib import Path
 
+from hoverbench.components.kinds import Controller
 from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry
+from hoverbench.components.source import is_built_in
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Job, Trial
 from hoverbench.evaluation.keys import Keys
-from hoverbench.files import write_atomic
+from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
-from hoverbench.store.runs import Store
+from hoverbench.store.runs import Origin, Store
 from hoverbench.workflows.grid import Cell
 
 
@@ -27,7 +30,7 @@ class Ledger:
         """Whose controller this is. A built-in one is everyone's, unless it flies someone's checkpoint."""
         plugin = self._registry.plugins.get(type(cell.controller))
         saved = isinstance(cell.controller, Learner) and not cell.trains
-        if type(cell.controller) in self._registry.origins and not (plugin or saved):
+        if is_built_in(cell.controller) and not saved:
             return ""
         if author := os.environ.get("HOVERBENCH_AUTHOR"):
             return author
@@ -39,9 +42,24 @@ class Ledger:
             person += f"@{socket.gethostname()}"
         if plugin and plugin.entry_point:
             return f"{person}, {plugin.entry_point}"
-        place = plugin.file if plugin and plugin.file else Path.cwd()
+        place = self._place(cell.controller)
         # From the store's parent, so that a project which is moved with its store keeps its rows.
         return f"{person}, {os.path.relpath(place, database.parent.parent) if database else place}"
+
+    def _place(self, controller: Controller) -> Path:
+        """Its plugin file, the script that defines it, or else the working folder."""
+        if (plugin := self._registry.plugins.get(type(controller))) and plugin.file:
+            return plugin.file
+        script = getattr(sys.modules.get(type(controller).__module__), "__file__", None)
+        return Path(script).resolve() if script and not is_built_in(controller) else Path.cwd()
+
+    def _origin(self, row: Row, controller: Controller) -> Origin | None:
+        if not row.owner:
+            return None
+        plugin = self._registry.plugins.get(type(controller))
+        place = plugin.entry_point if plugin and plugin.entry_point else str(self._place(controller))
+        person = f"{row.owner.partition(', ')[0]}@{socket.gethostname()}"
+        return Origin(person, place, row.controller, digest([row.name, row.parameters]))
 
     def earlier_seeds(self, row: Row) -> list[int]:
         standing = self._store.standing_row(row)
@@ -76,7 +94,9 @@ class Ledger:
 
     def keep_row(self, row: Row, jobs: list[Job], *, all_reused: bool) -> str:
         keys = [self._keys.score(job) for job in jobs]
-        return self._store.log_summary(row, jobs[0].world, keys, all_reused=all_reused)
+        return self._store.log_summary(
+            row, jobs[0].world, keys, self._origin(row, jobs[0].controller), all_reused=all_reused
+        )
 
 
 def _training_key(job: Job) -> str | None:

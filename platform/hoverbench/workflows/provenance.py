@@ -31,7 +31,7 @@ def provenance(command: str) -> dict[str, Any]:
 def cell_command(cell: Cell, registry: Registry, seeds: int) -> str:
     """What scores this one row again, from the present working folder."""
     parts = (cell.controller, *cell.world.models)
-    if any(type(part) not in registry.origins for part in parts):
+    if any(type(part) in registry.in_memory for part in parts):
         return "the call of hb.run that made it"
     plugins = (registry.plugins.get(type(part)) for part in parts)
     files = dict.fromkeys(os.path.relpath(plugin.file) for plugin in plugins if plugin and plugin.file)

@@ -13,9 +13,9 @@ from hoverbench.errors import InputError
 from hoverbench.files import paths_in
 from hoverbench.log import log
 from hoverbench.results.gate import Verdict, judge
-from hoverbench.results.rows import titled
+from hoverbench.results.rows import Row, titled
 from hoverbench.scenario.loading import bundled_names, expand
-from hoverbench.workflows.baseline import GATED, Baseline, Entry, make_entry
+from hoverbench.workflows.baseline import Baseline, Entry, gated_metrics, make_entry
 from hoverbench.workflows.grid import Cell, Choice, make_cells
 from hoverbench.workflows.runner import Runner
 
@@ -118,11 +118,22 @@ def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[
                 Verdict(subject, "all", "incomparable", "it was recorded with another number of seeds")
             )
         else:
-            verdicts += [
-                judge(subject, m, np.array(entry.scores[m]), row.scores(m), tolerance, entry.luck.get(m))
-                for m in GATED
-            ]
+            metrics = dict.fromkeys([*entry.scores, *gated_metrics(row)])
+            verdicts += [_judged(subject, metric, entry, row, tolerance) for metric in metrics]
     return verdicts
+
+
+def _judged(subject: str, metric: str, entry: Entry, row: Row, tolerance: float) -> Verdict:
+    if metric not in entry.scores:
+        return Verdict(
+            subject, metric, "incomparable", "the baseline lacks this metric; record it with --update"
+        )
+    if metric not in row.columns:
+        return Verdict(subject, metric, "incomparable", "the scenario no longer asks for this metric")
+    old = np.array(entry.scores[metric])
+    return judge(
+        subject, metric, old, row.scores(metric), tolerance, entry.luck.get(metric), row.columns[metric]
+    )
 
 
 def _cell(entry: Entry, runner: Runner, folder: Path) -> Cell:

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hoverbench.components.registry import Registry
-from hoverbench.errors import InputError
+from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.results.boards import Results
 from hoverbench.scenario.options import spell
-from hoverbench.workflows.grid import Cell, Choice, make_cells
+from hoverbench.workflows.grid import Cell, Choice, as_choices, make_cells
 from hoverbench.workflows.runner import Runner
 
 
@@ -20,7 +19,7 @@ def run(
     *,
     settings: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[PluginSource] = (),
     episodes: int | None = None,
     seeds: int = 3,
     jobs: int | None = None,
@@ -31,20 +30,16 @@ def run(
 ) -> Results:
     """Train, score and log each controller on each scenario.
 
-    A controller is a name, a text such as "mappo:width=128", a class or an instance. Classes and
-    instances that no plugin registers run in this process, and are never reused from the store.
+    A controller is a name, a text such as "mappo:width=128", a class or an instance. A class or
+    instance of any other kind can be a value in `settings`, or be listed in `plugins`. Those that no
+    plugin file registers run in this process, and are never reused from the store.
     Bad input raises `hb.InputError`. A controller that fails gets a failed row.
     """
     scenarios = [scenario] if isinstance(scenario, str | Path) else scenario
-    choices = (
-        list(controllers) if isinstance(controllers, list | tuple) else [controllers] * bool(controllers)
-    )
+    choices, registry = as_choices(controllers), Registry(plugins)
     settings = {**(settings or {})} | ({} if episodes is None else {"evaluation.episodes": episodes})
-    settings, sweep = _plain(settings), _plain(sweep or {})
-    if single := [key for key, values in sweep.items() if not isinstance(values, list)]:
-        raise InputError(f"sweep: {single[0]} needs a list of values")
-    registry = Registry(plugins)
-    cells = make_cells(registry, scenarios, choices, settings, sweep)  # type: ignore[arg-type]
+    settings, sweep = registry.plain(settings), registry.plain(sweep or {})
+    cells = make_cells(registry, scenarios, choices, settings, sweep)
     words = [*map(str, scenarios), *(f"--plugin={os.path.relpath(file)}" for file in registry.plugin_files)]
     words += [f"--set={key}={spell(value)}" for key, value in settings.items()]
     words += [f"--sweep={key}={','.join(map(spell, values))}" for key, values in sweep.items()]
@@ -53,15 +48,6 @@ def run(
         registry, store, jobs=jobs, cluster=cluster, timeout_s=timeout, force=force, command=command
     ) as runner:
         return Results(runner.run(cells, seeds))
-
-
-def _plain(value: Any) -> Any:
-    """NumPy values and ranges as the numbers and lists that YAML would give."""
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _command(words: list[str], cells: list[Cell], chosen: bool, seeds: int) -> str:

@@ -135,6 +135,7 @@ class Runner:
         for part in jobs[0].components:
             self.registry.data_files(part)  # refuses a missing one
         controller = jobs[0].controller
+        plugin = self.registry.plugins.get(type(controller))
         row = Row(
             scenario=world.scenario.name,
             description=world.scenario.description,
@@ -147,7 +148,9 @@ class Runner:
             sees=controller.sees,
             trained=cell.trains,
             provenance=self._provenance,
+            columns=world.columns,
             caveats=caveats,
+            source=plugin.source.digest if plugin else "",
             command=cell_command(cell, self.registry, seeds),
         )
         return _Entry(cell, jobs, row)
@@ -158,15 +161,14 @@ class Runner:
         entry.row.owner = ledger.owner(entry.cell)
         if entry.cell.trains and self.summarise:
             earlier = [seed for seed in ledger.earlier_seeds(entry.row) if seed >= asked]
-            entry.jobs += [replace(_seed_job(entry.cell, seed), optional=True) for seed in earlier]
+            entry.jobs += [replace(_seed_job(entry.cell, seed), optional=not self.force) for seed in earlier]
         planned, entry.jobs = entry.jobs, []
         for job in planned:
-            afresh = self.force and not job.optional
-            if trial := None if afresh else ledger.finished_trial(job):
+            if trial := None if self.force else ledger.finished_trial(job):
                 # Only a first seed is drawn.
                 entry.trials[len(entry.jobs)] = replace(trial, frames=[]) if entry.jobs else trial
             else:
-                job = ledger.with_training(job, afresh=afresh)
+                job = ledger.with_training(job, afresh=self.force)
             if trial or job.stored_training or not job.optional:
                 entry.jobs.append(job)
         self._finish_if_whole(entry)

@@ -44,13 +44,28 @@ def saved_policies(cell: Cell, asked: Learner, store: Callable[[], "Store"]) -> 
     return [_fit(cell, asked, path) for path in paths]
 
 
-def _fit(cell: Cell, asked: Learner, path: Path) -> SavedPolicy:
-    saved = Checkpoint.load(path)
+def restored(asked: Learner, saved: Checkpoint, path: Path) -> Learner:
+    """The learner as it was trained, with any parameters that were given."""
     if saved.learner != asked.name:
         raise InputError(f"{path}: this is a checkpoint of {saved.learner}, not of {asked.name}")
+    if saved.features_version != asked.features_version:
+        raise InputError(
+            f"{path}: it was trained on version {saved.features_version} of the features of {asked.name}, "
+            f"which now has version {asked.features_version}; train it again"
+        )
     # The network's shape comes from the checkpoint, so it need not be typed again.
-    parameters = saved.parameters | asked.model_dump(exclude_unset=True)
-    learner = SourcedValues({}, {(): Origin(str(path))}).validate(type(asked), parameters)
+    parameters = asked.added_parameters | saved.parameters | asked.model_dump(exclude_unset=True)
+    if unknown := sorted(type(asked).model_fields.keys() - parameters.keys()):
+        raise InputError(
+            f"{path}: it was saved before {asked.name} had the parameter {unknown[0]}, whose default may not "
+            f"suit it. Give {unknown[0]}=VALUE, or declare that value in the learner's added_parameters"
+        )
+    return SourcedValues({}, {(): Origin(str(path))}).validate(type(asked), parameters)
+
+
+def _fit(cell: Cell, asked: Learner, path: Path) -> SavedPolicy:
+    saved = Checkpoint.load(path)
+    learner = restored(asked, saved, path)
     try:
         Pilot(learner, saved.weights).start(cell.world, next(cell.episodes.batches(1)))
     except Exception as error:
@@ -74,6 +89,6 @@ def _caveats(saved: Checkpoint, world: World) -> list[str]:
         changes = {key: value for key, value in saved.setting.items() if value != world.setting.get(key)}
         shown = dict(list(changes.items())[:3]) if saved.scenario == world.scenario.name else {}
         caveats.append(f"trained on another scenario: {titled(saved.scenario, shown):.100}")
-    elif stage := disagreement(saved.physics, survey(world)):
+    elif stage := disagreement(saved.physics, survey(world.without_metrics)):
         caveats.append(f"trained before this scenario's {stage} changed")
     return caveats

@@ -1,14 +1,17 @@
 """`hoverbench new`: a small installable package around one working component."""
 
 import re
+import shlex
 from pathlib import Path
 
 import jinja2
 
+from hoverbench.components.columns import is_reserved
 from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
-from hoverbench.simulation.world import PLACES
+from hoverbench.scenario.kinds import KINDS
+from hoverbench.scenario.options import spell
 from hoverbench.workflows.regress import record
 from hoverbench.workflows.runner import Runner
 
@@ -21,13 +24,22 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
     registry, folder = Registry(), parent / name
     if taken := registry.named(name):
         raise InputError(f"the name '{name}' is taken by {registry.origins[taken[0]]}")
+    if kind == "metric" and is_reserved(name):
+        raise InputError(f"the results have a column '{name}' of their own; choose another name")
     if folder.exists():
         raise InputError(f"{folder} exists already; choose another name")
     words = [*re.split("[-_]", name.removesuffix(f"-{kind}")), kind]
     # With more words around it, `json` shadows no module and `none` is no keyword.
     module, title = "_".join(["hoverbench", *words]), "".join(map(str.title, words))
-    setting = ".".join(PLACES.get(kind, ()))
-    values = {"kind": kind, "name": name, "module": module, "title": title, "setting": setting}
+    setting = "" if kind in ("controller", "learner") else ".".join(KINDS[kind].path)
+    choice = [name] if kind == "metric" else name
+    values = {
+        "kind": kind,
+        "name": name,
+        "module": module,
+        "title": title,
+        "setting": setting and shlex.quote(f"{setting}={spell(choice)}"),
+    }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("hoverbench.workflows"), keep_trailing_newline=True
     )
@@ -40,6 +52,6 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
     }.items():
         write_atomic(folder / path, templates.get_template(f"{template}.jinja").render(values))
     with Runner(Registry([folder / f"{module}.py"]), log=False, quiet=True) as runner:
-        controllers, settings = (["sweep"], {setting: name}) if setting else ([name], {})
+        controllers, settings = (["sweep"], {setting: choice}) if setting else ([name], {})
         record(folder / "baseline.json", runner, ["paper"], controllers, settings, start=folder)
     return folder

@@ -113,10 +113,10 @@ def _fleet_sizes(world: World, target: Target, most: int | None) -> tuple[range,
     fleet, active = world.scenario.drones, []
     for batch in _SEARCH.batches(world.batch_size):
         active.append(Simulator(world, batch).demand())
-    wanted = np.concatenate(active)
+    wanted, on_towers = np.concatenate(active), sum(tower.capacity for tower in world.mission.site.towers)
 
     def could_do(count: int) -> bool:
-        bound = np.minimum(wanted, count * fleet.capacity).sum(1)
+        bound = np.minimum(wanted, count * fleet.capacity + on_towers).sum(1)
         return target.is_plausible(np.where(wanted.any(1), bound / wanted.sum(1).clip(1), 1.0))
 
     largest = min(limits.DRONES, limits.LINKS // max(world.mission.users.count, fleet.capacity))
@@ -191,5 +191,5 @@ def _summary(
         "best": fleet,
         "same_tracks": cell.world.mobility.same_every_episode,
         "controller": cell.label,
-        "models": {model.kind: model.name for model in cell.world.models},
+        "models": {model.kind: model.name for model in cell.world.without_metrics.models},
     }

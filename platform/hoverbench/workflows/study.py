@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hoverbench.components.learner import Learner
-from hoverbench.errors import InputError
-from hoverbench.evaluation.metrics import METRICS
+from hoverbench.errors import InputError, suggest
 from hoverbench.files import write_atomic
 from hoverbench.log import log
 from hoverbench.reports import figures, maps
@@ -18,11 +17,12 @@ from hoverbench.reports.figures import Series
 from hoverbench.reports.style import Palette
 from hoverbench.reports.text import markdown_table, markdown_text
 from hoverbench.results.claims import combine, verdict
-from hoverbench.results.rows import Row
+from hoverbench.results.rows import Row, counted
 from hoverbench.results.statistics import Estimate, quotient
 from hoverbench.scenario.loading import BUNDLED, locate
 from hoverbench.scenario.options import parse_controller, spell
 from hoverbench.scenario.sourced import SourcedValues
+from hoverbench.simulation.frames import Backdrop
 from hoverbench.simulation.training_ground import TrainingGround
 from hoverbench.workflows.grid import Cell, distinct, make_cells
 from hoverbench.workflows.runner import Runner
@@ -33,6 +33,13 @@ _RULE = (
     "A claim holds if each 95% interval lies inside its range, does not hold if any lies wholly outside, "
     "and is otherwise inconclusive. The ranges are fixed in the study file."
 )
+
+
+def _having(metric: str, cells: list[Cell]) -> list[Cell]:
+    for cell in cells:
+        if metric not in cell.world.columns:
+            raise InputError(f"unknown metric '{metric}'; {suggest(metric, cell.world.columns)}")
+    return cells
 
 
 class StudyRun:
@@ -87,14 +94,16 @@ class StudyRun:
         return make_cells(self._runner.registry, [self.study.scenario], specs, settings, sweep, self._folder)
 
     def _side(self, measure: Measure, side: Side, variation: Mapping[str, Any]) -> Cell:
-        return self._cells([side.controller], {**variation, **measure.set, **side.set})[0]
+        return _having(
+            measure.metric, self._cells([side.controller], {**variation, **measure.set, **side.set})
+        )[0]
 
     def _all_cells(self) -> list[Cell]:
         cells, place = [], ("figures", "0")
         try:
             for k, figure in enumerate(self.study.figures):
                 place = "figures", str(k)
-                cells += self._cells(figure.controllers, figure.set, figure.sweep)
+                cells += _having(figure.metric, self._cells(figure.controllers, figure.set, figure.sweep))
             for k, claim in enumerate(self.study.claims):
                 place = "claims", str(k)
                 variations: list[dict[str, Any]] = [
@@ -143,7 +152,7 @@ class StudyRun:
         axis = keys.pop(0) if figure.kind == "sweep" else ""
         series = []
         for cell in cells:
-            words = [cell.label] * (len(figure.controllers) > 1 or not keys)
+            words = [cell.label] if len(figure.controllers) > 1 or not keys else []
             words += [
                 f"{key.removesuffix('.count').rpartition('.')[2]}={spell(cell.settings[key])}" for key in keys
             ]
@@ -152,7 +161,9 @@ class StudyRun:
             flights = {
                 one.label if figure.kind == "paths" else "": one.row.trials[0].frames for one in series
             }
-            return partial(maps.paths, flights, cells[0].world.mission.area_m, drones=figure.kind == "paths")
+            return partial(
+                maps.paths, flights, Backdrop.of(cells[0].world.mission), drones=figure.kind == "paths"
+            )
         if figure.kind == "learning":
             return partial(figures.learning, [one for one in series if one.row.trials[0].curve], palette)
         if figure.kind == "sweep":
@@ -172,7 +183,12 @@ class StudyRun:
         estimates = [self._estimate(measure, variation) for measure in claim.measures]
         ranges, ours = [], []
         for measure, found in zip(claim.measures, estimates, strict=True):
-            (low, high), digits = measure.within, 3 if measure.over else METRICS[measure.metric].digits
+            (low, high), digits = (
+                measure.within,
+                3
+                if measure.over
+                else self._side(measure, measure.of, variation).world.columns[measure.metric].digits,
+            )
             ranges.append(
                 f"at most {math.inf if high is None else high:g}"
                 if low is None
@@ -195,10 +211,8 @@ class StudyRun:
             for claim in claims
             for name, variation in (self.study.variations.items() if claim.vary else ())
         ]
-        note = (
-            f"{_RULE} The learner is {self._learner['name']}, with {seeds} training seed{'s' * (seeds > 1)}."
-        )
-        sections = [Section("Verdicts", self.study.description, main, note)] * bool(claims)
-        return sections + [
-            Section("Variations", table=[["claim", "variation", "ours", "verdict"], *varied])
-        ] * bool(varied)
+        note = f"{_RULE} The learner is {self._learner['name']}, with {counted(seeds, 'training seed')}."
+        sections = [Section("Verdicts", self.study.description, main, note)] if claims else []
+        if varied:
+            sections.append(Section("Variations", table=[["claim", "variation", "ours", "verdict"], *varied]))
+        return sections

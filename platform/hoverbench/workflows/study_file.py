@@ -5,8 +5,6 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from hoverbench import limits
-from hoverbench.errors import suggest
-from hoverbench.evaluation.metrics import METRICS
 from hoverbench.scenario.parameters import BadKeyError, Parameters
 
 LEARNER = "learner"  # in a controller's place, the study's learner
@@ -17,12 +15,6 @@ class _Measuring(Parameters):
     """Any metric of the leaderboard."""
     set: dict[str, Any] = Field({})
     """Scenario keys to override, as for `--set`."""
-
-    @model_validator(mode="after")
-    def _known_metric(self) -> Self:
-        if self.metric not in METRICS:
-            raise BadKeyError("metric", f"unknown metric '{self.metric}'; {suggest(self.metric, METRICS)}")
-        return self
 
 
 class StudyFigure(_Measuring):

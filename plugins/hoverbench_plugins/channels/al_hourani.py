@@ -5,6 +5,7 @@ from pydantic import BeforeValidator
 
 import hoverbench as hb
 from hoverbench_plugins.channels.free_space import free_space_db
+from hoverbench_plugins.channels.validity import require_within
 
 # a, b, and the excess loss in dB with and without line of sight.
 _ENVIRONMENTS = {
@@ -28,11 +29,16 @@ class AlHourani(hb.Channel):
     """
 
     name = "al-hourani"
+    handles_varying_height = True
 
     environment: Annotated[
         Literal["suburban", "urban", "dense-urban", "high-rise"], BeforeValidator(_usual_spelling)
     ] = "urban"
     """How built-up the area is."""
+
+    def check(self, mission: hb.Mission) -> None:
+        # Its excess losses were fitted at 0.7, 2 and 5.8 GHz.
+        require_within("radio.carrier_ghz", [mission.radio.carrier_ghz], 0.7, 6)
 
     def line_of_sight(self, elevation_deg: hb.Array) -> hb.Array:
         a, b, _, _ = _ENVIRONMENTS[self.environment]

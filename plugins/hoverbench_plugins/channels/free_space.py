@@ -1,4 +1,5 @@
 import math
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -21,10 +22,21 @@ def free_space_db(mission: hb.Mission, links: hb.Links) -> hb.Array:
     return loss_db
 
 
+def station_height_m(mission: hb.Mission, links: hb.Links) -> Any:
+    """A float, or (B, U, 1) where heights differ."""
+    return links.height_gap_m + mission.users.height_m
+
+
+def lg(value: Any) -> Any:
+    """A float stays one, since a NumPy scalar would promote float32 arithmetic."""
+    return np.log10(value) if isinstance(value, np.ndarray) else math.log10(value)
+
+
 class FreeSpace(hb.Channel):
     """Line of sight everywhere: 20 lg(4 pi f d / c) plus a fixed loss, eq. 1 of the paper."""
 
     name = "free-space"
+    handles_varying_height = True
 
     excess_loss_db: float = Field(1, ge=0, le=200)
     """Loss added to every link."""

@@ -13,6 +13,7 @@ class LogDistance(hb.Channel):
     """L0 + 10 n lg(d / d0) beyond d0, and L0 within it, with optional log-normal shadowing."""
 
     name = "log-distance"
+    handles_varying_height = True
 
     exponent: float = Field(3, ge=1, le=8)
     """The path-loss exponent n."""

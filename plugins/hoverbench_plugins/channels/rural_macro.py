@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field
 
 import hoverbench as hb
-from hoverbench_plugins.channels.free_space import wavelength_m
+from hoverbench_plugins.channels.free_space import lg, station_height_m, wavelength_m
 from hoverbench_plugins.channels.shadowing import Shadowing, decay
+from hoverbench_plugins.channels.validity import require_within
 
 _f32 = np.float32
 
@@ -20,6 +21,7 @@ class RuralMacro(hb.Channel):
     """
 
     name = "3gpp-rma"
+    handles_varying_height = True
 
     building_height_m: float = Field(5, ge=5, le=50)
     """Mean height of the buildings."""
@@ -29,24 +31,24 @@ class RuralMacro(hb.Channel):
     """Shift of a link after which the chance that its line of sight has not been redrawn is 1/e."""
 
     def check(self, mission: hb.Mission) -> None:
-        for key, value, low, high in [
-            ("drones.altitude_m", mission.drones.altitude_m, 10, 150),
-            ("users.height_m", mission.users.height_m, 1, 10),
-            ("radio.carrier_ghz", mission.radio.carrier_ghz, 0.5, 30),
-        ]:
-            if not low <= value <= high:
-                raise hb.InputError(f"holds only for {key} from {low} to {high}, not {value:g}")
+        require_within("drones.altitude_m", [mission.drones.altitude_m], 10, 150)
+        require_within("drones.altitude_range_m", mission.drones.altitude_range_m or (), 10, 150)
+        require_within(
+            "a height_m in site.towers", [tower.height_m for tower in mission.site.towers], 10, 150
+        )
+        require_within("users.height_m", [mission.users.height_m], 1, 10)
+        require_within("radio.carrier_ghz", [mission.radio.carrier_ghz], 0.5, 30)
 
     def line_of_sight(self, links: hb.Links) -> hb.Array:
         return decay(np.maximum(links.ground_m - 10, 0), 1000)
 
     def path_losses_db(self, mission: hb.Mission, links: hb.Links) -> tuple[hb.Array, hb.Array]:
         """With line of sight, and without."""
-        lg, roofs_m, ghz = math.log10, self.building_height_m, mission.radio.carrier_ghz
+        roofs_m, ghz = self.building_height_m, mission.radio.carrier_ghz
         drone_m, user_m, breakpoint_m = (
-            mission.drones.altitude_m,
+            station_height_m(mission, links),
             mission.users.height_m,
-            _breakpoint_m(mission),
+            _breakpoint_m(mission, links),
         )
         ground_m2 = np.maximum(links.ground_m2, 100)
         slant_m = np.sqrt(ground_m2 + links.height_gap_m**2)
@@ -74,7 +76,7 @@ class RuralMacro(hb.Channel):
         return _pick(self.line_of_sight(links), *self.path_losses_db(mission, links))
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> Callable[[hb.Links], hb.Array]:
-        shadowing, shape = Shadowing(rngs), (len(rngs), mission.drones.count, mission.users.count)
+        shadowing, shape = Shadowing(rngs), (len(rngs), len(mission.capacities), mission.users.count)
         luck, was_clear, draws = np.zeros(shape, _f32), np.zeros(shape, bool), np.empty(shape, _f32)
 
         def gain(links: hb.Links) -> hb.Array:
@@ -90,15 +92,15 @@ class RuralMacro(hb.Channel):
             )
             was_clear[:] = clear
             deviation_db = _pick(
-                clear, _pick(links.ground_m <= _breakpoint_m(mission), _f32(4), _f32(6)), _f32(8)
+                clear, _pick(links.ground_m <= _breakpoint_m(mission, links), _f32(4), _f32(6)), _f32(8)
             )
             return hb.gain_from_db(_pick(clear, *self.path_losses_db(mission, links)) + deviation_db * field)
 
         return gain
 
 
-def _breakpoint_m(mission: hb.Mission) -> float:
-    return 2 * math.pi * mission.drones.altitude_m * mission.users.height_m / wavelength_m(mission)
+def _breakpoint_m(mission: hb.Mission, links: hb.Links) -> Any:
+    return 2 * math.pi * station_height_m(mission, links) * mission.users.height_m / wavelength_m(mission)
 
 
 def _pick(share: hb.Array, this: Any, otherwise: Any) -> hb.Array:

@@ -23,7 +23,7 @@ class Shadowing:
             links.user_xy_m - last.user_xy_m,
         )
         dx, dy = (drones_m[:, :, None, axis] - users_m[:, None, :, axis].copy() for axis in range(2))
-        shift_m: hb.Array = np.sqrt(dx * dx + dy * dy)
+        shift_m: hb.Array = np.sqrt(dx * dx + dy * dy + (links.height_gap_m - last.height_gap_m) ** 2)
         return shift_m
 
     def advance(self, correlation: hb.Array) -> hb.Array:

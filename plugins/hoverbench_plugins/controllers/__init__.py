@@ -3,13 +3,27 @@
 import hoverbench as hb
 from hoverbench_plugins.controllers.ippo import Ippo
 from hoverbench_plugins.controllers.kmeans import Kmeans
-from hoverbench_plugins.controllers.mappo import Mappo, MappoGlobal, MappoPaper
+from hoverbench_plugins.controllers.mappo import Mappo, MappoGlobal, MappoNearby, MappoPaper
 from hoverbench_plugins.controllers.planner import Oracle, Planner
 from hoverbench_plugins.controllers.random_walk import RandomWalk
+from hoverbench_plugins.controllers.scout import Scout
 from hoverbench_plugins.controllers.static import Static
 from hoverbench_plugins.controllers.sweep import Sweep
 
 
 @hb.hookimpl
 def hoverbench_controllers() -> list[type[hb.Controller]]:
-    return [Ippo, Kmeans, Mappo, MappoPaper, MappoGlobal, Planner, Oracle, RandomWalk, Static, Sweep]
+    return [
+        Ippo,
+        Kmeans,
+        Mappo,
+        MappoPaper,
+        MappoNearby,
+        MappoGlobal,
+        Scout,
+        Planner,
+        Oracle,
+        RandomWalk,
+        Static,
+        Sweep,
+    ]

@@ -3,23 +3,14 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 import hoverbench as hb
-from hoverbench_plugins.learning.settings import Ppo, preset
+from hoverbench_plugins.learning.settings import CentralPpo, preset
 
 
-class Mappo(Ppo):
+class Mappo(CentralPpo):
     """Multi-agent PPO: one actor on each drone's local view, and a central critic."""
 
     name = "mappo"
     sees: ClassVar[hb.Level] = "local"
-
-    share: bool = True
-    """One actor for all drones. Otherwise each has its own, and the policy suits one fleet size only."""
-    critic_learning_rate: float = Field(3e-3, gt=0, le=1e6)
-    """Adam's step size for the critic."""
-    replicas: int = Field(1, ge=1, le=4096)
-    """Flights of each training episode. Their mean is a baseline that cancels the episode's own luck."""
-    layer_norm: bool = False
-    """LayerNorm on the input and after each hidden layer."""
 
     def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
         from hoverbench_plugins.learning.mappo_trainer import MappoTrainer
@@ -53,6 +44,18 @@ class MappoPaper(Mappo):
     entropy: float = preset(Mappo, "entropy", 0.01)
     gradient_norm: float = preset(Mappo, "gradient_norm", 10.0)
     log_std: float = preset(Mappo, "log_std", 0.0)
+
+
+class MappoNearby(Mappo):
+    """MAPPO that also sees the users and drones within `drones.sensing_m`, by direction."""
+
+    name = "mappo-nearby"
+    sees = "nearby"
+
+    train_steps: int = preset(Mappo, "train_steps", 1_200_000)
+    features: Literal["nearby"] = Field("nearby", description="The summary, and sums over what is in sight.")  # type: ignore[assignment]
+    gamma: float = preset(Mappo, "gamma", 0.95)
+    gae_lambda: float = preset(Mappo, "gae_lambda", 0.85)
 
 
 class MappoGlobal(Mappo):

@@ -9,7 +9,7 @@ from hoverbench_plugins.planning.plan import Plan
 
 
 class Planner(hb.Controller):
-    """Predict the users' next positions, and search the simulator's what-if for most served less energy."""
+    """Predict the users' next positions, and search the simulator's what-if for the highest reward."""
 
     name = "planner"
     sees: ClassVar[hb.Level] = "global"
@@ -24,7 +24,7 @@ class Planner(hb.Controller):
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Act:
         plan, motion = self.plan(mission, rngs), MotionEstimate(len(rngs), mission.users.count)
-        return lambda obs: plan.moves(obs, motion.predict(obs), obs.user_active)
+        return lambda obs: plan.action(obs, motion.predict(obs), obs.user_active)
 
 
 class Oracle(Planner):
@@ -35,4 +35,4 @@ class Oracle(Planner):
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Act:
         plan = self.plan(mission, rngs)
-        return lambda obs: plan.moves(obs, obs.future_xy_m[:, 0], obs.future_active[:, 0])
+        return lambda obs: plan.action(obs, obs.future_xy_m[:, 0], obs.future_active[:, 0])

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,9 @@ import pandas as pd
 import hoverbench as hb
 from hoverbench_plugins.datafiles import columns, times
 from hoverbench_plugins.datafiles.geography import wrap_degrees
+from hoverbench_plugins.datafiles.options import TraceOptions
 from hoverbench_plugins.datafiles.recording import Recording, number_users
 from hoverbench_plugins.datafiles.table import Table, plain
-
-if TYPE_CHECKING:
-    from hoverbench_plugins.mobility.trace import Trace
 
 # BonnMotion's CSV may have no header: a whole number, then time, x and y with decimal points.
 HEADERLESS = re.compile(r"\s*\d+(?: +-?\d+\.\d+(?:E-?\d+)?){3} *[\r\n]")
@@ -23,7 +20,7 @@ _PACKED_CLOCK = r"[0-2]?\d[0-5]\d[0-5]\d(?:\.\d+)?"
 _SAME_PLACE_M, _DEGREE_M = 50, 111_000
 
 
-def read_csv(path: Path, text: str, options: "Trace") -> Recording:
+def read_csv(path: Path, text: str, options: TraceOptions) -> Recording:
     def is_header(names: list[str]) -> bool:
         timed = columns.candidates(names, "time", options) or columns.candidates(names, "date", options)
         return bool(timed and columns.position_roles(names, options))
@@ -35,7 +32,7 @@ def read_csv(path: Path, text: str, options: "Trace") -> Recording:
     clock, date, name = (columns.find(table, role, options) for role in ("time", "date", "id"))
     cells = table.column(clock or date or "")
     numeric = not options.time_format and times.looks_numeric(cells)
-    points, degrees = columns.read_positions(table, options, [str(cells.name)] * numeric)
+    points, degrees = columns.read_positions(table, options, [str(cells.name)] if numeric else [])
     if numeric:
         if date and table.column(date).nunique() > 1 and table.numbers(str(cells.name)).max() < 1e8:
             table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")

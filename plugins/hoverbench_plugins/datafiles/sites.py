@@ -2,32 +2,29 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import hoverbench as hb
+from hoverbench_plugins.datafiles.geography import Placed
 from hoverbench_plugins.datafiles.text import decode, fault
-
-if TYPE_CHECKING:
-    from hoverbench_plugins.mobility.hotspots import Hotspots
 
 Sites = tuple[hb.Array, hb.Array, bool | None]  # points (n, 2), weights (n,), and whether they are degrees
 
 
-def read_sites(options: "Hotspots") -> Sites:
-    path = Path(options.path or "")
+def read_sites(options: Placed, path: Path, weight: str | None) -> Sites:
     text = decode(path, hb.read_bytes(path))
-    return (_read_geojson if text.lstrip()[:1] in ("{", "[") else _read_csv)(path, text, options)
+    return (_read_geojson if text.lstrip()[:1] in ("{", "[") else _read_csv)(path, text, options, weight)
 
 
-def _read_csv(path: Path, text: str, options: "Hotspots") -> Sites:
+def _read_csv(path: Path, text: str, options: Placed, weight_name: str | None) -> Sites:
     from hoverbench_plugins.datafiles import columns
     from hoverbench_plugins.datafiles.table import Table
 
     expected = "x and y or lat and lon (name others with columns: {x: ..., y: ...})"
     table = Table(path, text, lambda names: bool(columns.position_roles(names, options)), expected)
-    weight = options.weight or ("weight" if "weight" in table.names else None)
+    weight = weight_name or ("weight" if "weight" in table.names else None)
     points, degrees = columns.read_positions(table, options, [weight] if weight else [])
     if not weight:
         return points, np.ones(len(points)), degrees
@@ -36,7 +33,7 @@ def _read_csv(path: Path, text: str, options: "Hotspots") -> Sites:
     return points, weights, degrees
 
 
-def _read_geojson(path: Path, text: str, options: "Hotspots") -> Sites:
+def _read_geojson(path: Path, text: str, options: Placed, weight_name: str | None) -> Sites:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -56,7 +53,7 @@ def _read_geojson(path: Path, text: str, options: "Hotspots") -> Sites:
     for number, feature in enumerate(features, 1):
         try:
             places = _places(feature["geometry"])
-            weight = _weight(feature.get("properties") or {}, options.weight)
+            weight = _weight(feature.get("properties") or {}, weight_name)
         except (hb.InputError, TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
             cause = error if isinstance(error, hb.InputError) else "its geometry or properties are malformed"
             raise hb.InputError(f"{path}, feature {number}: {cause}") from None

@@ -120,7 +120,11 @@ class Table:
         numeric = cleaned.str.fullmatch(
             rf"[-+]?(?:[0-9]+[{self.decimal}]?[0-9]*|[{self.decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
         )
-        self.refuse(cells, ~numeric, "is not a number" + " with a decimal comma" * (self.decimal == ","))
+        self.refuse(
+            cells,
+            ~numeric,
+            "is not a number with a decimal comma" if self.decimal == "," else "is not a number",
+        )
         values = cleaned.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(np.float64)
         self.refuse(cells, ~(abs(values) < 1e30), "is too large")
         return values

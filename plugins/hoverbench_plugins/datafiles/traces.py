@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,15 +9,13 @@ import hoverbench as hb
 from hoverbench_plugins.datafiles.bonnmotion import read_bonnmotion
 from hoverbench_plugins.datafiles.csv_trace import HEADERLESS, read_csv
 from hoverbench_plugins.datafiles.ns2 import read_ns2
+from hoverbench_plugins.datafiles.options import TraceOptions
 from hoverbench_plugins.datafiles.recording import Recording
 from hoverbench_plugins.datafiles.text import decode
 from hoverbench_plugins.datafiles.xml_traces import read_fcd, read_gpx
 
-if TYPE_CHECKING:
-    from hoverbench_plugins.mobility.trace import Trace
 
-
-def read_traces(options: "Trace") -> Recording:
+def read_traces(options: TraceOptions) -> Recording:
     """All files as one recording, in order, with times from 0. Each file brings users of its own."""
     hb.limits.enforce(
         "the size of the files in bytes", sum(p.stat().st_size for p in options.path), hb.limits.DATA_BYTES
@@ -42,7 +39,7 @@ def read_traces(options: "Trace") -> Recording:
     return Recording(user, time_s, points, parts[0].degrees, parts[0].parked, radio_on).in_order()
 
 
-def _read(path: Path, options: "Trace") -> Recording:
+def _read(path: Path, options: TraceOptions) -> Recording:
     data = hb.read_bytes(path)
     kind = options.format or _recognise(path, data)
     if kind in ("gpx", "fcd"):

@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 import hoverbench as hb
+from hoverbench_plugins.energy.multirotor import require_one_density
 
 # DJI Matrice 100 battery power in W, averaged from the flight logs of Rodrigues et al. 2021
 # (doi 10.1184/R1/12683453, CC BY 4.0). Flights that were set to 12 m/s reached 10.6 m/s.
@@ -29,6 +30,7 @@ class Measured(hb.Energy):
     """
 
     name = "measured"
+    handles_varying_height = True
 
     preset: Literal["matrice-100"] | None = None
     """A drone whose logs are built in. The Matrice 100's battery holds 99.9 Wh."""
@@ -72,6 +74,7 @@ class Measured(hb.Energy):
         return float(np.interp(self.payload_g, _M100_PAYLOADS_G, powers_w))
 
     def check(self, mission: hb.Mission) -> None:
+        require_one_density(mission)
         needed_mps, known_mps = (
             mission.drones.speed_mps + math.hypot(*mission.wind_mps),
             self._rows(mission)[-1][0],
@@ -82,11 +85,13 @@ class Measured(hb.Energy):
                 f"{needed_mps:.1f} m/s; fly slower, or give a table that reaches that far"
             )
 
-    def level_power_w(self, mission: hb.Mission, airspeed_mps: hb.Array) -> hb.Array:
+    def level_power_w(
+        self, mission: hb.Mission, airspeed_mps: hb.Array, altitude_m: hb.Array | None = None
+    ) -> hb.Array:
         speeds_mps, powers_w = zip(*self._rows(mission), strict=True)
         return np.asarray(np.interp(airspeed_mps, speeds_mps, powers_w))
 
-    def climb_power_w(self, mission: hb.Mission) -> float:
+    def climb_power_w(self, mission: hb.Mission, altitude_m: hb.Array | None = None) -> float:
         if self.climb_w is not None:
             return self.climb_w
         if self._is_preset:

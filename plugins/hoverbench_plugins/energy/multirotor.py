@@ -1,4 +1,4 @@
-import math
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -6,11 +6,21 @@ from pydantic import Field
 import hoverbench as hb
 
 
-def induced_share(airspeed_mps: hb.Array, hover_inflow_mps: float) -> hb.Array:
+def induced_share(airspeed_mps: hb.Array, hover_inflow_mps: Any) -> hb.Array:
     """Induced power in level flight over that in a hover, in the form that loses no digits at speed."""
     x = airspeed_mps**2 / (2 * hover_inflow_mps**2)
     share: hb.Array = 1 / np.sqrt(np.sqrt(1 + x**2) + x)
     return share
+
+
+def require_one_density(mission: hb.Mission) -> None:
+    """For a model whose power ignores height. The air is a tenth thinner 1,000 m higher."""
+    low_m, high_m = mission.drones.altitude_range_m or (0, 0)
+    if high_m - low_m > 1000:
+        raise hb.InputError(
+            "it assumes one air density, so drones.altitude_range_m may span at most 1,000 m, not "
+            f"{high_m - low_m:g}"
+        )
 
 
 class Multirotor(hb.Energy):
@@ -20,6 +30,7 @@ class Multirotor(hb.Energy):
     """
 
     name = "multirotor"
+    handles_varying_height = True
 
     weight_n: float = Field(23.84, gt=0, le=1e6)
     """Weight of the drone."""
@@ -40,15 +51,18 @@ class Multirotor(hb.Energy):
     air_density: float = Field(1.225, ge=0.001, le=100)
     """Density of the air at ground level, in kg/m3."""
 
-    def _terms(self, mission: hb.Mission) -> tuple[float, float, float]:
+    def _terms(self, mission: hb.Mission, altitude_m: hb.Array | None) -> tuple[Any, Any, Any]:
         """Air density at altitude, blade power in a hover, and induced velocity in a hover."""
-        density = self.air_density * (1 - 2.2558e-5 * mission.drones.altitude_m) ** 4.2577
+        height_m = mission.drones.altitude_m if altitude_m is None else altitude_m
+        density = self.air_density * (1 - 2.2558e-5 * height_m) ** 4.2577
         air_kg_per_m = self.rotors * density * self.disc_area_m2
         blade_w = self.blade_drag / 8 * self.solidity * air_kg_per_m * self.tip_speed_mps**3
-        return density, blade_w, math.sqrt(self.weight_n / (2 * air_kg_per_m))
+        return density, blade_w, np.sqrt(self.weight_n / (2 * air_kg_per_m))
 
-    def level_power_w(self, mission: hb.Mission, airspeed_mps: hb.Array) -> hb.Array:
-        density, blade_w, inflow_mps = self._terms(mission)
+    def level_power_w(
+        self, mission: hb.Mission, airspeed_mps: hb.Array, altitude_m: hb.Array | None = None
+    ) -> hb.Array:
+        density, blade_w, inflow_mps = self._terms(mission, altitude_m)
         power_w: hb.Array = (
             blade_w * (1 + 3 * airspeed_mps**2 / self.tip_speed_mps**2)
             + 0.5 * self.body_drag * self.body_area_m2 * density * airspeed_mps**3
@@ -56,7 +70,7 @@ class Multirotor(hb.Energy):
         )
         return power_w
 
-    def climb_power_w(self, mission: hb.Mission) -> float:
-        _, blade_w, inflow_mps = self._terms(mission)
+    def climb_power_w(self, mission: hb.Mission, altitude_m: hb.Array | None = None) -> Any:
+        _, blade_w, inflow_mps = self._terms(mission, altitude_m)
         climb_mps = mission.drones.climb_mps
-        return self.weight_n / 2 * (climb_mps + math.hypot(climb_mps, 2 * inflow_mps)) + blade_w
+        return self.weight_n / 2 * (climb_mps + np.hypot(climb_mps, 2 * inflow_mps)) + blade_w

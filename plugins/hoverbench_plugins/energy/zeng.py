@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 import hoverbench as hb
-from hoverbench_plugins.energy.multirotor import induced_share
+from hoverbench_plugins.energy.multirotor import induced_share, require_one_density
 
 
 class Zeng(hb.Energy):
@@ -14,6 +14,7 @@ class Zeng(hb.Energy):
     """
 
     name = "zeng"
+    handles_varying_height = True
 
     weight_n: float = Field(20, gt=0, le=1e6)
     """Weight of the drone."""
@@ -32,7 +33,12 @@ class Zeng(hb.Energy):
     body_drag_ratio: float = Field(0.6, ge=0, le=100)
     """Fuselage drag ratio."""
 
-    def level_power_w(self, mission: hb.Mission, airspeed_mps: hb.Array) -> hb.Array:
+    def check(self, mission: hb.Mission) -> None:
+        require_one_density(mission)
+
+    def level_power_w(
+        self, mission: hb.Mission, airspeed_mps: hb.Array, altitude_m: hb.Array | None = None
+    ) -> hb.Array:
         blades_kg_per_m = self.air_density * self.solidity * self.disc_area_m2
         inflow_mps = math.sqrt(self.weight_n / (2 * self.air_density * self.disc_area_m2))
         blade_w = self.blade_drag / 8 * blades_kg_per_m * self.tip_speed_mps**3
@@ -44,5 +50,5 @@ class Zeng(hb.Energy):
         )
         return power_w
 
-    def climb_power_w(self, mission: hb.Mission) -> float:
+    def climb_power_w(self, mission: hb.Mission, altitude_m: hb.Array | None = None) -> float:
         return float(self.level_power_w(mission, np.zeros(1))[0]) + self.weight_n * mission.drones.climb_mps

@@ -7,17 +7,27 @@ from dataclasses import dataclass
 import numpy as np
 
 import hoverbench as hb
-from hoverbench_plugins.learning import pooling
+from hoverbench_plugins.learning import pooling, sighting
 from hoverbench_plugins.planning.clusters import refine
 
 _SUMMARY_SIZE = 17
+_MEAN_X, _MEAN_Y, _SPREAD_X, _SPREAD_Y, _COVARIANCE, _X, _Y, _TIME_LEFT, _COVERAGE, _LOAD = range(10)
+_WEST, _EAST, _SOUTH, _NORTH, _SETTLED, _EMPTY, _FULL = range(10, _SUMMARY_SIZE)
 
 
 @dataclass(frozen=True)
 class Features:
-    encode: Callable[[hb.Mission, hb.Observation], hb.Array]  # to float32 (B, U, size)
-    size: Callable[[hb.Mission], int]
+    view: Callable[[hb.Mission, hb.Observation], hb.Array]  # to float32 (B, U, view_size)
+    view_size: Callable[[hb.Mission], int]
     vectors: int = 0  # the first 2 x vectors features are directions that the actor can steer along
+
+    def encode(self, mission: hb.Mission, obs: hb.Observation) -> hb.Array:
+        """The view, then the drone's altitude and power if they can be set."""
+        view = self.view(mission, obs)
+        return np.concatenate([view, hb.flat_controls(mission, obs)], axis=2) if mission.controls else view
+
+    def size(self, mission: hb.Mission) -> int:
+        return self.view_size(mission) + len(mission.controls)
 
 
 def _cell_m(mission: hb.Mission) -> float:
@@ -34,9 +44,19 @@ def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     """The served users' mean offset, spread, covariance and extent; position, time, coverage and load."""
     cell_m, flown_m = _cell_m(mission), obs.step * mission.drones.max_move_m
     # The second clock resolves the first steps, in which the drones are still flying in.
-    clocks = 1 - obs.step / mission.steps, flown_m / (flown_m + cell_m)
-    rows = obs.drone_xy_m, obs.served_xy_m, obs.served_mask
-    return _summarise(*rows, obs.coverage, *clocks, cell_m, *mission.area_m)
+    time_left, settled = 1 - obs.step / mission.steps, flown_m / (flown_m + cell_m)
+    width_m, height_m = mission.area_m
+    return _summarise(
+        obs.drone_xy_m,
+        obs.served_xy_m,
+        obs.served_mask,
+        obs.coverage,
+        time_left,
+        settled,
+        cell_m,
+        width_m,
+        height_m,
+    )
 
 
 def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
@@ -50,7 +70,23 @@ def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     return np.concatenate([sums, summary(mission, obs)], axis=2)
 
 
+def nearby(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
+    """Sums over the users and drones in sight, then the summary."""
+    sums = sighting.sight(
+        obs.drone_xy_m,
+        obs.near_user_xy_m,
+        obs.near_user_mask,
+        obs.near_user_served,
+        obs.near_drone_xy_m,
+        obs.near_drone_mask,
+        mission.drones.sensing_m or 0.0,
+        mission.drones.capacity,
+    )
+    return np.concatenate([sums, summary(mission, obs)], axis=2)
+
+
 FEATURES = {
+    "nearby": Features(nearby, lambda mission: sighting.SIZE + _SUMMARY_SIZE, sighting.VECTORS),
     "paper": Features(paper, lambda mission: 4 + 2 * mission.drones.capacity),
     "summary": Features(summary, lambda mission: _SUMMARY_SIZE),
     "pooled": Features(pooled, lambda mission: pooling.SIZE + _SUMMARY_SIZE, pooling.VECTORS),
@@ -70,7 +106,7 @@ def _summarise(
     height_m: float,
 ) -> hb.Array:
     episodes, drones, capacity = mask.shape
-    features = np.empty((episodes, drones, _SUMMARY_SIZE), np.float32)
+    features = np.zeros((episodes, drones, _SUMMARY_SIZE), np.float32)
     for b in range(episodes):
         for u in range(drones):
             load = x = y = xx = yy = xy = 0.0
@@ -90,22 +126,17 @@ def _summarise(
                     west, east, south, north = min(west, dx), max(east, dx), min(south, dy), max(north, dy)
             unit = 1 / (max(load, 1.0) * cell_m)
             x, y, row = x * unit, y * unit, features[b, u]
-            row[0], row[1] = x, y
-            row[2] = math.sqrt(max(xx * unit / cell_m - x * x, 0.0))
-            row[3] = math.sqrt(max(yy * unit / cell_m - y * y, 0.0))
-            row[4] = xy * unit / cell_m - x * y
-            row[5], row[6] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
-            row[7], row[8], row[9] = time_left, coverage[b], load / capacity
-            row[10:14] = 0
-            row[14], row[15], row[16] = settled, load == 0, load == capacity
+            row[_MEAN_X], row[_MEAN_Y] = x, y
+            row[_SPREAD_X] = math.sqrt(max(xx * unit / cell_m - x * x, 0.0))
+            row[_SPREAD_Y] = math.sqrt(max(yy * unit / cell_m - y * y, 0.0))
+            row[_COVARIANCE] = xy * unit / cell_m - x * y
+            row[_X], row[_Y] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
+            row[_TIME_LEFT], row[_COVERAGE], row[_LOAD] = time_left, coverage[b], load / capacity
+            row[_SETTLED], row[_EMPTY], row[_FULL] = settled, load == 0, load == capacity
             if load:
-                row[10], row[11], row[12], row[13] = (
-                    west / cell_m,
-                    east / cell_m,
-                    south / cell_m,
-                    north / cell_m,
-                )
+                row[_WEST], row[_EAST] = west / cell_m, east / cell_m
+                row[_SOUTH], row[_NORTH] = south / cell_m, north / cell_m
             # Offsets are large while drones fly in and small afterwards, when precision counts.
-            for i in (0, 1, 2, 3, 4, 10, 11, 12, 13):
+            for i in (_MEAN_X, _MEAN_Y, _SPREAD_X, _SPREAD_Y, _COVARIANCE, _WEST, _EAST, _SOUTH, _NORTH):
                 row[i] /= abs(row[i]) + 0.25
     return features

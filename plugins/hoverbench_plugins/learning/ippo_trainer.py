@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,22 +17,20 @@ import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.features import FEATURES
 from hoverbench_plugins.learning.sb3_worlds import Worlds
-
-if TYPE_CHECKING:
-    from hoverbench_plugins.controllers.ippo import Ippo
+from hoverbench_plugins.learning.settings import Ppo
 
 _CLIP, _EPSILON = 10.0, 1e-8
 _MOMENTS = ("mean", "var", "count")
 
 
-def network(settings: "Ippo") -> dict[str, Any]:
+def network(settings: Ppo) -> dict[str, Any]:
     layers = [settings.width] * settings.depth
     return {"net_arch": layers, "activation_fn": torch.nn.ReLU, "log_std_init": settings.log_std}
 
 
-def policy(settings: "Ippo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
+def policy(settings: Ppo, mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
     features = FEATURES[settings.features]
-    spaces = Box(-np.inf, np.inf, (features.size(mission),)), Box(-1, 1, (2,))
+    spaces = Box(-np.inf, np.inf, (features.size(mission),)), Box(-1, 1, (hb.action_size(mission),))
     with torch.random.fork_rng(devices=[]):
         net = ActorCriticPolicy(*spaces, lambda _: 0.0, ortho_init=False, **network(settings))
     torch_tools.load_module(net, "policy", weights)
@@ -47,7 +45,7 @@ def policy(settings: "Ippo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
 
 
 class IppoTrainer(hb.Trainer):
-    def __init__(self, settings: "Ippo", ground: hb.TrainingGround) -> None:
+    def __init__(self, settings: Ppo, ground: hb.TrainingGround) -> None:
         self.settings, mission = settings, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
         envs = [
@@ -90,7 +88,7 @@ class IppoTrainer(hb.Trainer):
                 np.random.set_state(numpy_state)  # noqa: NPY002
 
     def update(self, index: int, progress: float) -> dict[str, float]:
-        model, rate = self.model, self.settings.learning_rate * (1 - progress * self.settings.anneal)
+        model, rate = self.model, self.settings.learning_rate * self.settings.decay(progress)
         model.lr_schedule = lambda _: rate
         if model._last_obs is None:
             # After a resume, the normaliser has already counted these first observations.

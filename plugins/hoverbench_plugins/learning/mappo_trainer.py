@@ -1,7 +1,6 @@
 """MAPPO (Yu et al. 2022) on the batched simulator: collect whole episodes, then take clipped steps."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,9 +11,7 @@ import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.features import FEATURES
 from hoverbench_plugins.learning.networks import Actor, Critic
-
-if TYPE_CHECKING:
-    from hoverbench_plugins.controllers.mappo import Mappo
+from hoverbench_plugins.learning.settings import CentralPpo
 
 _HUBER_DELTA, _ADAM_EPS = 10.0, 1e-5
 
@@ -28,7 +25,17 @@ def advantages(rewards: Tensor, values: Tensor, gamma: float, gae_lambda: float)
     return estimates
 
 
-def policy(settings: "Mappo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
+def own_rewards(outcome: hb.Outcome) -> hb.Array:
+    """(B, U) if the objective rewards each drone, and otherwise (B, 1)."""
+    return outcome.reward[:, None] if outcome.drone_reward is None else outcome.drone_reward
+
+
+def rewards_per_step(ground: hb.TrainingGround) -> int:
+    simulator = ground.simulator([0])
+    return int(own_rewards(simulator.step(np.zeros_like(simulator.drone_xy_m))).shape[1])
+
+
+def policy(settings: CentralPpo, mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
     with torch_tools.one_thread():
         actor = Actor(settings, mission, torch.Generator())
     torch_tools.load_module(actor, "actor", weights)
@@ -37,7 +44,7 @@ def policy(settings: "Mappo", mission: hb.Mission, weights: hb.Arrays) -> hb.Act
 
 
 class MappoTrainer(hb.Trainer):
-    def __init__(self, settings: "Mappo", ground: hb.TrainingGround) -> None:
+    def __init__(self, settings: CentralPpo, ground: hb.TrainingGround) -> None:
         self.settings, self.ground, mission = settings, ground, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
         self.replicas = math.gcd(settings.replicas, settings.episodes)  # whole groups
@@ -46,7 +53,7 @@ class MappoTrainer(hb.Trainer):
         self.rng = torch.Generator().manual_seed(ground.seed)  # on the CPU, so its state suits any device
         with torch_tools.one_thread():
             self.actor = Actor(settings, mission, self.rng).to(self.device)
-            self.critic = Critic(settings, mission, self.rng).to(self.device)
+            self.critic = Critic(settings, mission, rewards_per_step(ground), self.rng).to(self.device)
         groups = [{"params": list(net.parameters())} for net in (self.actor, self.critic)]
         self.optimiser = torch.optim.Adam(groups, eps=_ADAM_EPS, fused=True)
 
@@ -54,7 +61,7 @@ class MappoTrainer(hb.Trainer):
         settings = self.settings
         rates = settings.learning_rate, settings.critic_learning_rate
         for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * (1 - progress * settings.anneal)
+            group["lr"] = rate * settings.decay(progress)
         with torch_tools.one_thread():
             with torch.no_grad():
                 features, actions, rewards = self._collect(index)
@@ -66,17 +73,19 @@ class MappoTrainer(hb.Trainer):
             # Only now, so that the actor learns on the inputs with which it acted.
             self.actor.normaliser.observe(features)
         return {
-            "train_reward": rewards.sum(0).mean().item(),
+            "train_reward": rewards.sum((0, 2)).mean().item(),
             "value_loss": value_loss.item(),
             "action_deviation": self.actor.log_std.exp().mean().item(),
         }
 
     def _collect(self, index: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Features (T, B, U, F), actions (T, B, U, 2) and rewards (T, B, 1) of fresh training episodes."""
+        """Features (T, B, U, F), actions (T, B, U, A) and rewards (T, B, 1 or U) of new episodes."""
         settings, mission = self.settings, self.ground.mission
         first = index * settings.episodes
         simulator = self.ground.simulator([first + k // self.replicas for k in range(settings.episodes)])
-        noise = torch.randn((mission.steps, settings.episodes, mission.drones.count, 2), generator=self.rng)
+        noise = torch.randn(
+            (mission.steps, settings.episodes, mission.drones.count, self.actor.actions), generator=self.rng
+        )
         actions = noise.to(self.device) * self.actor.log_std.exp()
         features, rewards = [], []
         for action in actions:
@@ -85,11 +94,11 @@ class MappoTrainer(hb.Trainer):
             action += self.actor(*self.actor.prepare(features[-1]))
             # A diverged actor must end as a NaN in training, not as a bad move.
             moves_m = hb.moves_from_actions(mission, action.nan_to_num().cpu().numpy())
-            rewards.append(simulator.step(moves_m).reward)
+            rewards.append(own_rewards(simulator.step(moves_m)))
         return (
             torch.stack(features),
             actions,
-            torch.from_numpy(np.array(rewards, np.float32)[..., None]).to(self.device),
+            torch.from_numpy(np.array(rewards, np.float32)).to(self.device),
         )
 
     def _targets(self, features: Tensor, actions: Tensor, rewards: Tensor) -> list[Tensor]:

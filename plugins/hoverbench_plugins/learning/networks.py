@@ -1,16 +1,13 @@
 """MAPPO's actor, critic and running normaliser."""
 
 import math
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
 import hoverbench as hb
 from hoverbench_plugins.learning.features import FEATURES
-
-if TYPE_CHECKING:
-    from hoverbench_plugins.controllers.mappo import Mappo
+from hoverbench_plugins.learning.settings import CentralPpo
 
 
 class Normaliser(nn.Module):
@@ -46,7 +43,7 @@ class Normaliser(nn.Module):
 
 
 def perceptron(
-    settings: "Mappo", inputs: int, outputs: int, gain: float, rng: torch.Generator
+    settings: CentralPpo, inputs: int, outputs: int, gain: float, rng: torch.Generator
 ) -> nn.Sequential:
     def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
         with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
@@ -55,27 +52,30 @@ def perceptron(
         nn.init.zeros_(layer.bias)
         return layer
 
+    def normalising(size: int) -> list[nn.Module]:
+        return [nn.LayerNorm(size)] if settings.layer_norm else []
+
     layers: list[nn.Module] = []
     for size in [inputs] + [settings.width] * (settings.depth - 1):
-        layers += [nn.LayerNorm(size)] * settings.layer_norm
+        layers += normalising(size)
         layers += [linear(size, settings.width, math.sqrt(2)), nn.ReLU(inplace=True)]
-    layers += [nn.LayerNorm(settings.width)] * settings.layer_norm
+    layers += normalising(settings.width)
     return nn.Sequential(*layers, linear(settings.width, outputs, gain))
 
 
 class Actor(nn.Module):
     """A Gaussian over each drone's action, from that drone's features alone."""
 
-    def __init__(self, settings: "Mappo", mission: hb.Mission, rng: torch.Generator) -> None:
+    def __init__(self, settings: CentralPpo, mission: hb.Mission, rng: torch.Generator) -> None:
         super().__init__()
         features = FEATURES[settings.features]
         size, copies = features.size(mission), 1 if settings.share else mission.drones.count
-        self.vectors = features.vectors
+        self.vectors, self.actions = features.vectors, hb.action_size(mission)
         self.normaliser = Normaliser(size)
         self.nets = nn.ModuleList(
-            perceptron(settings, size, 2 + self.vectors, 0.01, rng) for _ in range(copies)
+            perceptron(settings, size, self.actions + self.vectors, 0.01, rng) for _ in range(copies)
         )
-        self.log_std = nn.Parameter(torch.full((copies, 2), settings.log_std))
+        self.log_std = nn.Parameter(torch.full((copies, self.actions), settings.log_std))
 
     def prepare(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The normalised features, and the raw vectors among them as (..., vectors, 2)."""
@@ -83,7 +83,7 @@ class Actor(nn.Module):
         return self.normaliser(features).clamp(-10, 10), vectors
 
     def forward(self, inputs: Tensor, vectors: Tensor) -> Tensor:
-        """The mean action, (..., U, 2): a free part, plus a learned blend of the vectors."""
+        """The mean action, (..., U, actions): a free part, and for the move also a blend of the vectors."""
         if len(self.nets) == 1:
             # As a plain matrix: on more axes, each in-place ReLU costs the backward pass three copies.
             outputs: Tensor = self.nets[0](inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
@@ -91,7 +91,8 @@ class Actor(nn.Module):
             outputs = torch.stack([net(inputs[..., u, :]) for u, net in enumerate(self.nets)], dim=-2)
         if not self.vectors:
             return outputs
-        return outputs[..., :2] + (outputs[..., 2:, None] * vectors).sum(-2)
+        blend = (outputs[..., self.actions :, None] * vectors).sum(-2)
+        return outputs[..., : self.actions] + nn.functional.pad(blend, (0, self.actions - 2))
 
     def log_density(self, mean: Tensor, actions: Tensor) -> Tensor:
         """Less a constant, which cancels in PPO's ratio."""
@@ -99,15 +100,15 @@ class Actor(nn.Module):
 
 
 class Critic(nn.Module):
-    """The team's normalised value, from all drones' normalised features joined."""
+    """The normalised value of the team, or of each drone, from all drones' normalised features joined."""
 
-    def __init__(self, settings: "Mappo", mission: hb.Mission, rng: torch.Generator) -> None:
+    def __init__(self, settings: CentralPpo, mission: hb.Mission, values: int, rng: torch.Generator) -> None:
         super().__init__()
         size = FEATURES[settings.features].size(mission) * mission.drones.count
-        self.net = perceptron(settings, size, 1, 1.0, rng)
+        self.net = perceptron(settings, size, values, 1.0, rng)
         self.normaliser = Normaliser(1)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """(..., U, features) to (..., 1)."""
+        """(..., U, features) to (..., values)."""
         value: Tensor = self.net(inputs.flatten(-2))
         return value

@@ -43,7 +43,7 @@ def pool(
         # Inverse squared distance, kept finite for a user right under a drone.
         closeness, nearest = 1 / (dx * dx + dy * dy + 1e-3), np.full(len(present), -1)
         for u in range(drones):
-            for n in range(len(present) * on_air[b, u]):
+            for n in range(len(present) if on_air[b, u] else 0):
                 if nearest[n] < 0 or closeness[u, n] > closeness[nearest[n], n]:
                     nearest[n] = u
         pools = np.zeros((drones, _POOLS, 3))

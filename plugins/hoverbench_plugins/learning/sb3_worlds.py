@@ -29,7 +29,7 @@ class Worlds(VecEnv):
         )
 
     def step_async(self, actions: hb.Array) -> None:
-        self._actions = actions.reshape(len(self.worlds), -1, 2)
+        self._actions = actions.reshape(len(self.worlds), -1, actions.shape[-1])
 
     def step_wait(self) -> tuple[hb.Array, hb.Array, hb.Array, list[dict[str, Any]]]:
         results = [world.step(actions) for world, actions in zip(self.worlds, self._actions, strict=True)]

@@ -40,6 +40,9 @@ class Ppo(hb.Learner):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where gradient steps run. `auto` takes a GPU only for networks large enough to gain."""
 
+    def decay(self, progress: float) -> float:
+        return 1 - progress if self.anneal else 1.0
+
     def check(self, mission: hb.Mission) -> None:
         hb.limits.enforce(
             "episodes x steps x (drones + users), the data of one update,",
@@ -51,6 +54,17 @@ class Ppo(hb.Learner):
 
             if not torch.cuda.is_available():
                 raise hb.InputError("device=cuda, but torch finds no GPU; use device=cpu or auto")
+
+
+class CentralPpo(Ppo):
+    share: bool = True
+    """One actor for all drones. Otherwise each has its own, and the policy suits one fleet size only."""
+    critic_learning_rate: float = Field(3e-3, gt=0, le=1e6)
+    """Adam's step size for the critic."""
+    replicas: int = Field(1, ge=1, le=4096)
+    """Flights of each training episode. Their mean is a baseline that cancels the episode's own luck."""
+    layer_norm: bool = False
+    """LayerNorm on the input and after each hidden layer."""
 
 
 def preset(base: type[hb.Learner], key: str, default: Any) -> Any:

@@ -35,7 +35,7 @@ def pick_device(choice: str, rows: int, width: int, depth: int) -> torch.device:
 def as_act(mission: hb.Mission, features: Features, actor: Callable[[torch.Tensor], torch.Tensor]) -> hb.Act:
     """`actor` works in float64: products round differently at each batch size, but far below float32."""
 
-    def act(obs: hb.Observation) -> hb.Array:
+    def act(obs: hb.Observation) -> hb.Array | hb.Action:
         with torch.no_grad(), one_thread():
             actions = actor(torch.from_numpy(features.encode(mission, obs)).double())
             return hb.moves_from_actions(mission, actions.float().numpy())

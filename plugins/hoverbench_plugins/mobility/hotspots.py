@@ -56,7 +56,7 @@ class Hotspots(Placed):
 
     def _read(self, mission: hb.Mission) -> Sites:
         if self.path:
-            return cached(read_sites, self, (self.path,))
+            return cached(read_sites, self, (self.path,), self.path, self.weight)
         rows = np.array([(*site, 1)[:3] for site in self.sites or _EXAMPLE])
         return rows[:, :2] * (1 if self.sites else mission.area_m), rows[:, 2], None
 

@@ -1,35 +1,22 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
 import hoverbench as hb
-from hoverbench_plugins.datafiles.geography import Placed, require_inside
+from hoverbench_plugins.datafiles.geography import require_inside
+from hoverbench_plugins.datafiles.options import TraceOptions
 from hoverbench_plugins.datafiles.recording import Recording
 from hoverbench_plugins.datafiles.text import cached
 
 
-class Trace(Placed):
+class Trace(TraceOptions):
     """Replays recorded movement from CSV, GPX, ns-2, BonnMotion or SUMO FCD files, gzipped or not."""
 
     name = "trace"
     same_every_episode = True
     example: ClassVar[dict[str, Any]] = {"path": Path(__file__).with_name("trace_example.csv")}
-
-    path: hb.Files = Field(min_length=1)
-    """A file, a list of files, a folder, or a pattern such as `tracks/*.gpx`."""
-    format: Literal["csv", "gpx", "ns2", "bonnmotion", "fcd"] | None = None
-    """By default, told from the content."""
-    time_format: str | None = None
-    """How a CSV file spells its times, as for strptime, if they leave that open."""
-    start_s: float = Field(0, ge=0, le=1e12)
-    """How far into the trace the mission starts."""
-    align_starts: bool = False
-    """Start every user's track at time 0, for recordings from different days."""
-    max_gap_s: float | None = Field(None, gt=0)
-    """A user is inactive between records further apart than this. By default, gaps are interpolated."""
 
     def recording(self) -> Recording:
         from hoverbench_plugins.datafiles.traces import read_traces  # imports pandas
@@ -66,7 +53,7 @@ class Trace(Placed):
 
     @property
     def _source(self) -> str:
-        return str(self.path[0]) + " and the other files" * (len(self.path) > 1)
+        return f"{self.path[0]} and the other files" if len(self.path) > 1 else str(self.path[0])
 
     def _sampled(self, mission: hb.Mission) -> tuple[hb.Array, hb.Array]:
         return cached(Trace._sample, self, self.path, mission.area_m, mission.steps, mission.step_s)

@@ -8,10 +8,12 @@ import hoverbench as hb
 
 
 def match(drone_xy_m: hb.Array, place_xy_m: hb.Array, groups: hb.Array) -> hb.Array:
-    """The places (B, U, 2), reordered for least total squared distance within each of `groups` (B, U)."""
+    """The places (B, U, 2 or more), reordered for least total squared distance within each of `groups` (B,
+    U).
+    """
     from scipy.optimize import linear_sum_assignment
 
-    costs = ((drone_xy_m[:, :, None] - place_xy_m[:, None]) ** 2).sum(3)
+    costs = ((drone_xy_m[:, :, None] - place_xy_m[:, None, :, :2]) ** 2).sum(3)
     costs[groups[:, :, None] != groups[:, None]] = np.inf
     return np.array(
         [places[linear_sum_assignment(cost)[1]] for places, cost in zip(place_xy_m, costs, strict=True)]

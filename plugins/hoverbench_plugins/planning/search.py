@@ -6,11 +6,11 @@ import numpy as np
 
 import hoverbench as hb
 
-Value = Callable[[hb.Array], hb.Array]  # placements (B, C, U, 2) to their worth (B, C)
+Value = Callable[[hb.Array], hb.Array]  # placements (B, C, U, D) to their worth (B, C)
 
 
 def best_of(placements_m: hb.Array, value: Value) -> tuple[hb.Array, hb.Array]:
-    """The best placement of each episode (B, U, 2) and its worth (B,). The first wins a tie."""
+    """The best placement of each episode (B, U, D) and its worth (B,). The first wins a tie."""
     worth = value(placements_m)
     return placements_m[np.arange(len(worth)), worth.argmax(1)], worth.max(1)
 
@@ -18,10 +18,12 @@ def best_of(placements_m: hb.Array, value: Value) -> tuple[hb.Array, hb.Array]:
 def improve(
     plan_m: hb.Array, worth: hb.Array, offers_m: hb.Array, movers: hb.Array, value: Value
 ) -> tuple[hb.Array, hb.Array]:
-    """Try each of the `movers` alone at its offered places (B, K, U, 2), then the best changes together."""
-    episodes, tries, drones, _ = offers_m.shape
+    """Try each of the `movers` alone at its offered places (B, K, U, D), then the best changes together."""
+    episodes, tries, drones, numbers = offers_m.shape
     alone = (movers[:, None] == np.arange(drones))[..., None]
-    trials_m = np.where(alone, offers_m[:, :, None], plan_m[:, None, None]).reshape(episodes, -1, drones, 2)
+    trials_m = np.where(alone, offers_m[:, :, None], plan_m[:, None, None]).reshape(
+        episodes, -1, drones, numbers
+    )
     gains = np.zeros((episodes, tries, drones))
     gains[..., movers] = (value(trials_m) - worth[:, None]).reshape(episodes, tries, -1)
     best_m, gain = np.take_along_axis(offers_m, gains.argmax(1)[:, None, :, None], 1), gains.max(1)

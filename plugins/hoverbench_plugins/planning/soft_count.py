@@ -6,7 +6,7 @@ import numpy as np
 
 import hoverbench as hb
 
-_SHARPEST = 6
+SHARPEST = 6
 
 
 class SoftCount:
@@ -18,15 +18,13 @@ class SoftCount:
 
     def __init__(self, mission: hb.Mission, episodes: int) -> None:
         self._threshold = np.float32(10 ** (mission.radio.sinr_threshold_db / 10))
-        self._fleet = mission.drones
-        self._errors = np.tile(1e-3 * abs(np.arange(_SHARPEST + 1) - 2.0), (episodes, 1))
+        self._capacities = mission.capacities
+        self._errors = np.tile(1e-3 * abs(np.arange(SHARPEST + 1) - 2.0), (episodes, 1))
         self._promised: tuple[hb.Array, hb.Array, hb.Array] | None = None
 
-    def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = _SHARPEST) -> hb.Array:
-        sharpness, fleet = np.minimum(self._errors.argmin(1), sharpest), self._fleet
-        return _count(
-            forecast.sinr, forecast.link, active, sharpness, self._threshold, fleet.count, fleet.capacity
-        )
+    def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = SHARPEST) -> hb.Array:
+        sharpness = np.minimum(self._errors.argmin(1), sharpest)
+        return _count(forecast.sinr, forecast.link, active, sharpness, self._threshold, self._capacities)
 
     def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
         """Remember the forecast for the one placement that is flown."""
@@ -36,9 +34,12 @@ class SoftCount:
         if self._promised is None:
             return
         sinr, link, active = self._promised
-        # At a full drone, being unserved says nothing about the signal.
-        telling = active & obs.user_active & np.take_along_axis(~obs.served_mask[..., -1], link, 1)
-        for sharpness in range(_SHARPEST + 1):
+        # At a full station, being unserved says nothing about the signal.
+        load = np.array(
+            [np.bincount(server + 1, minlength=len(self._capacities) + 1)[1:] for server in obs.server]
+        )
+        telling = active & obs.user_active & np.take_along_axis(load < self._capacities, link, 1)
+        for sharpness in range(SHARPEST + 1):
             chance = np.empty(sinr.size, np.float32)
             _chances(sinr.ravel(), self._threshold, sharpness, chance)
             self._errors[:, sharpness] += (
@@ -65,20 +66,24 @@ def _count(
     active: hb.Array,
     sharpness: hb.Array,
     threshold: np.float32,
-    drones: int,
-    capacity: int,
+    capacities: hb.Array,
 ) -> hb.Array:
     episodes, candidates, users = sinr.shape
-    counts, chance, load = np.zeros((episodes, candidates)), np.empty(users, np.float32), np.empty(drones)
+    counts, chance, load = (
+        np.zeros((episodes, candidates)),
+        np.empty(users, np.float32),
+        np.empty(len(capacities)),
+    )
     for b in range(episodes):
-        # A drone's load is uncertain too, so the cap at its capacity is rounded off.
-        rounding = 0.3 * math.sqrt(capacity / 2.0 ** sharpness[b])
+        # A station's load is uncertain too, so the cap at its capacity is rounded off.
+        roundings = 0.3 * np.sqrt(np.maximum(capacities, 1e-6) / 2.0 ** sharpness[b])
         for c in range(candidates):
             _chances(sinr[b, c], threshold, sharpness[b], chance)
             load[:] = 0
             for n in range(users):
                 load[np.uint32(link[b, c, n])] += chance[n] * active[b, n]
-            for u in range(drones):
+            for u in range(len(capacities)):
+                capacity, rounding = capacities[u], roundings[u]
                 excess = (load[u] - capacity) / rounding
                 counts[b, c] += min(load[u], capacity) - rounding * math.log1p(math.exp(-abs(excess)))
     return counts

@@ -1,0 +1,52 @@
+"""The second stage of a step: what may not be flown is shortened or cancelled, and flagged."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hoverbench.components.mission import Array, Mission
+from hoverbench.simulation.jit import kernel
+from hoverbench.simulation.motion import Pose
+from hoverbench.simulation.zones import Zones
+
+Rule = Callable[[Array, Array], Array]  # where drones are and where they are sent, to where they may end
+
+
+class Airspace:
+    def __init__(self, mission: Mission) -> None:
+        self.rules: list[Rule] = []
+        if mission.site.no_fly:
+            self.rules.append(Zones.of(mission.site.no_fly).stop)
+        if separation_m := mission.drones.separation_m:
+            self.rules.append(lambda from_xy_m, to_xy_m: _keep_apart(from_xy_m, to_xy_m, separation_m))
+
+    def clear(self, before: Pose, ordered: Pose) -> Pose:
+        for rule in self.rules:
+            ordered = replace(ordered, xy_m=rule(before.xy_m, ordered.xy_m))
+        return ordered
+
+
+@kernel
+def _keep_apart(from_xy_m: Array, to_xy_m: Array, separation_m: float) -> Array:
+    """Cancels every move that ends too close to another drone, until none does. No drone has priority."""
+    ends_m, drones = to_xy_m.copy(), to_xy_m.shape[1]
+    cancelled, pending = np.empty(drones, np.bool_), np.empty(drones, np.bool_)
+    for b in range(len(ends_m)):
+        end_m, pending[:] = ends_m[b], True
+        while pending.any():
+            cancelled[:] = False
+            for u in range(drones):
+                for v in range(drones if pending[u] else 0):
+                    dx, dy = end_m[u, 0] - end_m[v, 0], end_m[u, 1] - end_m[v, 1]
+                    if u != v and math.sqrt(dx * dx + dy * dy) < separation_m:
+                        cancelled[u] = cancelled[v] = True
+            # A drone that is back at its start may now be in the way of another.
+            for u in range(drones):
+                pending[u] = cancelled[u] and (
+                    end_m[u, 0] != from_xy_m[b, u, 0] or end_m[u, 1] != from_xy_m[b, u, 1]
+                )
+                if pending[u]:
+                    end_m[u, 0], end_m[u, 1] = from_xy_m[b, u, 0], from_xy_m[b, u, 1]
+    return ends_m

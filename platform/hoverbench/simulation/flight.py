@@ -1,0 +1,80 @@
+"""What flying costs: eq. 9 of the paper, with wind and changes of height."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hoverbench.components.mission import Array, Mission
+from hoverbench.errors import ContractError
+from hoverbench.simulation.guards import checked
+from hoverbench.simulation.jit import kernel
+from hoverbench.simulation.motion import Pose
+
+
+class Flight:
+    def __init__(self, mission: Mission) -> None:
+        self._mission, self._wind_mps = mission, complex(*mission.wind_mps)
+        hover_w, self._cruise_w = self._level_w(
+            np.array([abs(self._wind_mps), mission.drones.speed_mps]), None
+        )
+        self.hover_kj = float(hover_w * mission.step_s / 1000)  # at the starting height
+
+    def cost(self, before: Pose, after: Pose) -> tuple[Array, Array]:
+        """Metres flown, and kJ for the climb, the move and the hover after it. Both (B, U)."""
+        flown_m, altitude_m = _distances(before.xy_m, after.xy_m), after.altitude_m
+        speed_mps, cruise_w = self._mission.drones.speed_mps, self._cruise_w
+        if self._wind_mps or altitude_m is not None:
+            heading = (
+                np.sign((after.xy_m - before.xy_m).view(np.complex128)[..., 0])
+                if self._wind_mps
+                else np.ones(flown_m.shape)
+            )
+            cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
+        move_kj = flown_m * (cruise_w / speed_mps / 1000)
+        if altitude_m is None:
+            return flown_m, move_kj + self.hover_kj
+        hover_kj = self._level_w(np.full(flown_m.shape, abs(self._wind_mps)), altitude_m) * (
+            self._mission.step_s / 1000
+        )
+        return flown_m, move_kj + hover_kj + self._climb_kj(
+            np.maximum(altitude_m - before.altitude_m, 0), altitude_m
+        )
+
+    def takeoff_kj(self, pose: Pose) -> Array:
+        """The climb from the ground to this pose, (B, U)."""
+        return self._climb_kj(pose.altitudes_m(self._mission), pose.altitude_m)
+
+    def _climb_kj(self, rise_m: Array, altitude_m: Array | None) -> Array:
+        power_w = self._mission.energy.climb_power_w(self._mission, **_at(altitude_m))
+        climb_kj: Array = (
+            self._valid(np.asarray(power_w, np.float64)) * rise_m / self._mission.drones.climb_mps / 1000
+        )
+        return climb_kj
+
+    def _level_w(self, airspeed_mps: Array, altitude_m: Array | None) -> Any:
+        model = self._mission.energy
+        power_w = model.level_power_w(self._mission, airspeed_mps, **_at(altitude_m))
+        return self._valid(checked(power_w, airspeed_mps.shape, np.float64, model, "powers"))
+
+    def _valid(self, power_w: Array) -> Array:
+        if not (power_w.min() >= 0 and power_w.max() < np.inf):
+            raise ContractError(
+                f"energy '{self._mission.energy.name}' gave a NaN, infinite or negative power"
+            )
+        return power_w
+
+
+def _at(altitude_m: Array | None) -> dict[str, Array]:
+    """Only a model that handles varying height takes the argument."""
+    return {} if altitude_m is None else {"altitude_m": altitude_m}
+
+
+@kernel
+def _distances(from_xy_m: Array, to_xy_m: Array) -> Array:
+    distances_m = np.empty(to_xy_m.shape[:2])
+    for b in range(len(to_xy_m)):
+        for u in range(to_xy_m.shape[1]):
+            dx, dy = to_xy_m[b, u, 0] - from_xy_m[b, u, 0], to_xy_m[b, u, 1] - from_xy_m[b, u, 1]
+            distances_m[b, u] = math.sqrt(dx * dx + dy * dy)
+    return distances_m

@@ -1,0 +1,162 @@
+"""The radio's inner loops. B episodes, S stations, N users. Powers are relative to `tx_power_dbm`."""
+
+import numpy as np
+
+from hoverbench.components.mission import Array
+from hoverbench.simulation.jit import kernel
+
+
+@kernel
+def ground_m2(drone_xy_m: Array, user_xy_m: Array) -> Array:
+    """Squared horizontal distances, (B, U, N)."""
+    episodes, drones, users = len(drone_xy_m), drone_xy_m.shape[1], user_xy_m.shape[1]
+    squares = np.empty((episodes, drones, users), np.float32)
+    xs, ys = np.empty(users, np.float32), np.empty(users, np.float32)
+    for b in range(episodes):
+        flat = user_xy_m[b].reshape(-1)
+        for n in range(users):
+            xs[n], ys[n] = flat[2 * n], flat[2 * n + 1]
+        for u in range(drones):
+            x, y, row = np.float32(drone_xy_m[b, u, 0]), np.float32(drone_xy_m[b, u, 1]), squares[b, u]
+            for n in range(users):
+                row[n] = (xs[n] - x) * (xs[n] - x) + (ys[n] - y) * (ys[n] - y)
+    return squares
+
+
+@kernel
+def _sum_power(signal: Array, on_air: Array, frequency: Array, noise: float, total: Array) -> None:
+    """Noise plus every signal, for each frequency and user. Float64: a signal is subtracted again."""
+    total[:] = noise
+    for s in range(len(signal)):
+        if on_air[s]:
+            row, received = total[frequency[s]], signal[s]
+            for n in range(len(row)):
+                row[n] += received[n]
+
+
+@kernel
+def admit(
+    signal: Array,
+    cost: Array,
+    order: Array | None,
+    active: Array,
+    on_air: Array,
+    frequency: Array,
+    capacity: Array,
+    noise: float,
+    threshold: float,
+) -> tuple[Array, Array, Array]:
+    """Each user's station (B, N), each station's load (B, S), and the users served (B,).
+
+    In turn, a user joins the station of least cost that is above the threshold and has room.
+    """
+    episodes, stations, users = signal.shape
+    servers, loads = np.full((episodes, users), -1, np.int32), np.zeros((episodes, stations), np.int32)
+    served, total = np.zeros(episodes, np.int64), np.empty((frequency.max() + 1, users))
+    least, choices = np.empty(users, np.float32), np.empty(users, np.int32)
+    for b in range(episodes):
+        server, load, wanted = servers[b], loads[b], active[b]
+        _sum_power(signal[b], on_air[b], frequency, noise, total)
+        least[:], choices[:] = np.inf, 0
+        faults = 0
+        for power in total:
+            for n in range(users):
+                faults += not (noise <= power[n] < np.inf)
+        if faults:
+            raise FloatingPointError
+        # First choices, branch-free so that the compiler can vectorise them.
+        for s in range(stations):
+            if on_air[b, s]:
+                received, price, power = signal[b, s], cost[b, s], total[frequency[s]]
+                for n in range(users):
+                    heard = (received[n] > threshold * (power[n] - received[n])) & wanted[n]
+                    better = heard & (price[n] < least[n])
+                    choices[n] += heard
+                    server[n] = np.int32(s) if better else server[n]
+                    least[n] = price[n] if better else least[n]
+        for turn in range(users):
+            n = turn if order is None else order[b, turn]
+            chosen = server[n]
+            if chosen < 0:
+                continue
+            if load[chosen] >= capacity[chosen]:
+                chosen, lowest = -1, np.float32(np.inf)
+                for s in range(stations if choices[n] > 1 else 0):
+                    if (
+                        load[s] < capacity[s]
+                        and on_air[b, s]
+                        and cost[b, s, n] < lowest
+                        and signal[b, s, n] > threshold * (total[frequency[s], n] - signal[b, s, n])
+                    ):
+                        chosen, lowest = s, cost[b, s, n]
+                server[n] = chosen
+            if chosen >= 0:
+                load[chosen] += 1
+        served[b] = load.sum()
+    return servers, loads, served
+
+
+@kernel
+def _ratio(received: np.float32, power: float, noise: float) -> np.float32:
+    return received / np.float32(max(power - float(received), noise))
+
+
+@kernel
+def all_sinr(signal: Array, on_air: Array, frequency: Array, noise: float) -> Array:
+    """Of every link, (B, S, N). It is 0 for a station that is off the air."""
+    episodes, stations, users = signal.shape
+    sinr, total = np.zeros(signal.shape, np.float32), np.empty((frequency.max() + 1, users))
+    for b in range(episodes):
+        _sum_power(signal[b], on_air[b], frequency, noise, total)
+        for s in range(stations):
+            if on_air[b, s]:
+                row, received, power = sinr[b, s], signal[b, s], total[frequency[s]]
+                for n in range(users):
+                    row[n] = _ratio(received[n], power[n], noise)
+    return sinr
+
+
+@kernel
+def best_links(
+    signal: Array, on_air: Array, server: Array, frequency: Array, noise: float
+) -> tuple[Array, Array]:
+    """For each user, its server or else its best station, and that link's SINR. Both (B, N)."""
+    episodes, stations, users = signal.shape
+    best, sinrs = np.zeros((episodes, users), np.int32), np.zeros((episodes, users), np.float32)
+    total = np.empty((frequency.max() + 1, users))
+    for b in range(episodes):
+        _sum_power(signal[b], on_air[b], frequency, noise, total)
+        station, sinr, own = best[b], sinrs[b], server[b]
+        for s in range(stations):
+            if on_air[b, s]:
+                received, power = signal[b, s], total[frequency[s]]
+                for n in range(users):
+                    ratio = _ratio(received[n], power[n], noise)
+                    take = (own[n] == s) | ((own[n] < 0) & (ratio > sinr[n]))
+                    station[n] = np.int32(s) if take else station[n]
+                    sinr[n] = ratio if take else sinr[n]
+    return best, sinrs
+
+
+@kernel
+def share_equally(bits_per_hz: Array, server: Array, load: Array, bandwidth_mhz: float) -> Array:
+    """Each user's rate in Mbit/s, (B, N)."""
+    rate_mbps, share_mhz = np.empty(server.shape), np.zeros(load.shape[1] + 1)  # the first is for no station
+    for b in range(len(server)):
+        for s in range(load.shape[1]):
+            share_mhz[s + 1] = bandwidth_mhz / max(load[b, s], 1)
+        for n in range(server.shape[1]):
+            rate_mbps[b, n] = bits_per_hz[b, n] * share_mhz[np.uint32(server[b, n] + 1)]
+    return rate_mbps
+
+
+@kernel
+def is_order(order: Array) -> bool:
+    """Whether each row holds every index once."""
+    last_seen_in = np.full(order.shape[1], -1)
+    for b in range(len(order)):
+        for n in order[b]:
+            if not 0 <= n < len(last_seen_in) or last_seen_in[n] == b:
+                return False
+            last_seen_in[n] = b
+    return True
