@@ -72,7 +72,7 @@ class Mission:
         return self.drones.altitude_m - self.users.height_m
 
 
-@dataclass(frozen=True)
+@dataclass
 class Links:
     """The geometry of every link. Distances are float32. Any towers follow the drones along axis 1."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hoverbench.components.mission import Array, Mission
 from hoverbench.simulation.history import History, remembered
-from hoverbench.simulation.motion import Pose
+from hoverbench.simulation.motion import Order, Pose
 from hoverbench.simulation.offers import Offers
 from hoverbench.simulation.radio import Service
 
@@ -18,7 +18,8 @@ class Step:
     flown_m: Array  # (B, U)
     energy_kj: Array  # (B, U)
     _mission: Mission
-    _ordered: Pose  # before the airspace had its say
+    _before: Pose
+    _ordered: Order
     _pose: Pose
     _service: Service
     _history: History
@@ -87,7 +88,17 @@ class Step:
         return self._pose.powers_dbm(self._mission)
 
     @property
+    def ordered_m(self) -> Array:
+        """The moves as they were asked for, (B, U, 2)."""
+        return self._ordered.moves_m
+
+    @property
+    def moved_m(self) -> Array:
+        moved_m: Array = self._pose.xy_m - self._before.xy_m
+        return moved_m
+
+    @property
     def blocked(self) -> Array:
         """Whether the airspace shortened or cancelled each drone's move, (B, U)."""
-        blocked: Array = (self._ordered.xy_m != self._pose.xy_m).any(2)
+        blocked: Array = (self._ordered.pose.xy_m != self._pose.xy_m).any(2)
         return blocked

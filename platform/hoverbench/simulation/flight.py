@@ -15,31 +15,24 @@ from hoverbench.simulation.motion import Pose
 class Flight:
     def __init__(self, mission: Mission) -> None:
         self._mission, self._wind_mps = mission, complex(*mission.wind_mps)
-        hover_w, self._cruise_w = self._level_w(
-            np.array([abs(self._wind_mps), mission.drones.speed_mps]), None
-        )
+        hover_w, cruise_w = self._level_w(np.array([abs(self._wind_mps), mission.drones.speed_mps]), None)
         self.hover_kj = float(hover_w * mission.step_s / 1000)  # at the starting height
+        self._kj_per_m = float(cruise_w / mission.drones.speed_mps / 1000)  # there, in still air
 
     def cost(self, before: Pose, after: Pose) -> tuple[Array, Array]:
         """Metres flown, and kJ for the climb, the move and the hover after it. Both (B, U)."""
-        flown_m, altitude_m = _distances(before.xy_m, after.xy_m), after.altitude_m
-        speed_mps, cruise_w = self._mission.drones.speed_mps, self._cruise_w
-        if self._wind_mps or altitude_m is not None:
-            heading = (
-                np.sign((after.xy_m - before.xy_m).view(np.complex128)[..., 0])
-                if self._wind_mps
-                else np.ones(flown_m.shape)
-            )
-            cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
+        flown_m, steady_kj = _steady_cost(before.xy_m, after.xy_m, self._kj_per_m, self.hover_kj)
+        altitude_m, speed_mps = after.altitude_m, self._mission.drones.speed_mps
+        if altitude_m is None and not self._wind_mps:
+            return flown_m, steady_kj
+        heading = np.sign((after.xy_m - before.xy_m).view(np.complex128)[..., 0])
+        cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
         move_kj = flown_m * (cruise_w / speed_mps / 1000)
         if altitude_m is None:
             return flown_m, move_kj + self.hover_kj
-        hover_kj = self._level_w(np.full(flown_m.shape, abs(self._wind_mps)), altitude_m) * (
-            self._mission.step_s / 1000
-        )
-        return flown_m, move_kj + hover_kj + self._climb_kj(
-            np.maximum(altitude_m - before.altitude_m, 0), altitude_m
-        )
+        hover_w = self._level_w(np.full(flown_m.shape, abs(self._wind_mps)), altitude_m)
+        climb_kj = self._climb_kj(np.maximum(altitude_m - before.altitude_m, 0), altitude_m)
+        return flown_m, move_kj + hover_w * (self._mission.step_s / 1000) + climb_kj
 
     def takeoff_kj(self, pose: Pose) -> Array:
         """The climb from the ground to this pose, (B, U)."""
@@ -71,10 +64,12 @@ def _at(altitude_m: Array | None) -> dict[str, Array]:
 
 
 @kernel
-def _distances(from_xy_m: Array, to_xy_m: Array) -> Array:
-    distances_m = np.empty(to_xy_m.shape[:2])
+def _steady_cost(from_xy_m: Array, to_xy_m: Array, kj_per_m: float, hover_kj: float) -> tuple[Array, Array]:
+    """Distances, and their cost in still air at one height."""
+    distances_m, costs_kj = np.empty(to_xy_m.shape[:2]), np.empty(to_xy_m.shape[:2])
     for b in range(len(to_xy_m)):
         for u in range(to_xy_m.shape[1]):
             dx, dy = to_xy_m[b, u, 0] - from_xy_m[b, u, 0], to_xy_m[b, u, 1] - from_xy_m[b, u, 1]
             distances_m[b, u] = math.sqrt(dx * dx + dy * dy)
-    return distances_m
+            costs_kj[b, u] = distances_m[b, u] * kj_per_m + hover_kj
+    return distances_m, costs_kj

@@ -50,6 +50,12 @@ class Pose:
         return np.full(self.xy_m.shape[:-1], mission.radio.tx_power_dbm if fixed else self.tx_power_dbm)
 
 
+@dataclass(slots=True)
+class Order:
+    moves_m: Array  # as they were asked for
+    pose: Pose  # to which the drones' own limits let them lead
+
+
 class Motion:
     def __init__(self, mission: Mission) -> None:
         self._controls, self._area_m = mission.controls, np.array(mission.area_m)
@@ -58,7 +64,7 @@ class Motion:
             mission.drones.climb_mps * mission.step_s,
         )
 
-    def follow(self, pose: Pose, action: Any, on_air: Array) -> Pose:
+    def follow(self, pose: Pose, action: Any, on_air: Array) -> Order:
         """A drone that is off the air stays as it is. A NaN or infinite move is a FloatingPointError."""
         has_targets = isinstance(action, Action)
         moves_m = _numbers(action.move_m if has_targets else action, "moves", pose.xy_m.shape)
@@ -72,7 +78,7 @@ class Motion:
             ordered.tx_power_dbm = self._towards(
                 pose.tx_power_dbm, action.tx_power_dbm, "tx_power_dbm", on_air
             )
-        return ordered
+        return Order(moves_m, ordered)
 
     def climb(self, from_m: Array, to_m: Array) -> Array:
         reached_m: Array = np.minimum(

@@ -93,7 +93,7 @@ class Simulator:
             ordered = self._motion.follow(before, action, on_air)
         except FloatingPointError:
             raise ContractError(f"a move is NaN or infinite at step {index}") from None
-        self.pose, self.step_count = self._airspace.clear(before, ordered), index + 1
+        self.pose, self.step_count = self._airspace.clear(before, ordered.pose), index + 1
         flown_m, drone_kj, energy_kj, swaps = self._batteries.drain(before, self.pose, on_air)
         self._serve()
         facts = Step(
@@ -102,6 +102,7 @@ class Simulator:
             flown_m,
             drone_kj,
             mission,
+            before,
             ordered,
             self.pose,
             self.service,
@@ -125,7 +126,7 @@ class Simulator:
     def _update_on_air(self) -> None:
         self.on_air: Array = self._batteries.ready
         if self._working is not None:
-            self.on_air &= self._working[:, self.step_count]
+            self.on_air = self.on_air & self._working[:, self.step_count]
 
     def _serve(self) -> None:
         self.user_xy_m = np.ascontiguousarray(self._tracks_xy_m[:, self.step_count])

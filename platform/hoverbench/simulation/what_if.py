@@ -12,7 +12,7 @@ from hoverbench.simulation.airspace import Airspace
 from hoverbench.simulation.facts import Step
 from hoverbench.simulation.flight import Flight
 from hoverbench.simulation.history import History
-from hoverbench.simulation.motion import Motion, Pose
+from hoverbench.simulation.motion import Motion, Order, Pose
 from hoverbench.simulation.radio import Radio, Service
 from hoverbench.simulation.reward import vetted_objective
 from hoverbench.simulation.routes import Routes
@@ -136,7 +136,7 @@ class WhatIf:
             before.xy_m.shape[:2]
         )
         ordered = self._motion.follow(before, (to_xy_m - from_xy_m).reshape(before.xy_m.shape), flying)
-        return self._airspace.clear(before, ordered).xy_m.reshape(to_xy_m.shape)
+        return self._airspace.clear(before, ordered.pose).xy_m.reshape(to_xy_m.shape)
 
     def climb(self, from_altitude_m: Array, to_altitude_m: Array) -> Array:
         """The heights after one step towards these."""
@@ -190,7 +190,8 @@ class WhatIf:
             flown_m * on_air,
             energy_kj * on_air,
             mission,
-            pose,
+            before.pose,
+            Order(pose.xy_m - before.pose.xy_m, pose),
             pose,
             service,
             before.history,
