@@ -9,8 +9,8 @@ import pytest
 
 from hoverbench import limits
 from hoverbench.cli import COMMANDS
+from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.components.hooks import BASES
-from hoverbench.evaluation.metrics import METRICS
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -51,7 +51,7 @@ def test_every_command_hook_metric_and_limit_is_documented():
     wanted = [
         *(f"hoverbench {command}" for command in COMMANDS),
         *BASES,
-        *(f"`{metric}`" for metric in METRICS),
+        *(f"`{metric}`" for metric in CORE_COLUMNS),
     ]
     assert [words for words in wanted if words not in text] == []
     stated = (ROOT / "docs/limits.md").read_text()

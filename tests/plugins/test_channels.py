@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hoverbench.simulation.kernels import ground_m2
+from hoverbench.simulation.radio_kernels import ground_m2
 
 import hoverbench as hb
 from support import links, world

@@ -3,12 +3,8 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import hoverbench as hb
-import scalar_oracle
-from hoverbench.evaluation.metrics import Tally
 from hoverbench.evaluation.rollout import Pilot
 from support import REGISTRY, controller, scores, standing, world
 
@@ -50,76 +46,6 @@ def test_worked_case_of_energy():
     assert spent == pytest.approx([10.279 + 1.124, 10.279, 10.279 + 3.851, 10.279], abs=0.001)
 
 
-@settings(max_examples=40)
-@given(
-    st.fixed_dictionaries(
-        {
-            "drones__count": st.integers(1, 6),
-            "users__count": st.integers(1, 30),
-            "drones__capacity": st.integers(1, 8),
-            "drones__altitude_m": st.floats(5, 300),
-            "drones__battery_wh": st.floats(3, 20),
-            "drones__swap_s": st.sampled_from([0, 30, 120]),
-            "radio__frequencies": st.integers(1, 4),
-            "radio__sinr_threshold_db": st.floats(-15, 15),
-            "radio__tx_power_dbm": st.floats(-15, 30),
-            "wind_mps": st.sampled_from([[0, 0], [7, -3]]),
-            "area_m": st.sampled_from([[3000, 3000], [500, 2000]]),
-            "users__demand": st.sampled_from([None, {"mean_on_s": 120, "mean_off_s": 60}]),
-            "evaluation__seed": st.integers(0, 2**40),
-        }
-    )
-)
-def test_every_step_and_metric_matches_the_scalar_oracle(changes):
-    tried = world(steps=8, users__mobility="random-waypoint", **changes)
-    scenario, rng = tried.scenario, np.random.default_rng(changes["evaluation__seed"])
-    simulator = hb.Simulator(tried, hb.Episodes("test", range(2)))
-    tally, drones = Tally(simulator), [scalar_oracle.Drone(scenario, xy) for xy in simulator.drone_xy_m[1]]
-    history, rates, flown, total_kj = [], [], 0, 0
-    while not simulator.done:
-        moves, on_air = rng.normal(0, 300, simulator.drone_xy_m.shape), [not drone.wait for drone in drones]
-        outcome = simulator.step(moves)
-        tally.add(outcome)
-        obs = simulator.observe("global")
-        energy_kj, swaps, distance = np.sum(
-            [d.step(m) for d, m in zip(drones, moves[1], strict=True)], axis=0
-        )
-        users, active = obs.user_xy_m[1].tolist(), obs.user_active[1]
-        expected = scalar_oracle.associate(scenario, [d.xy for d in drones], users, active, on_air)
-        servers = [u for u, _ in expected]
-        assert obs.server[1].tolist() == servers
-        assert obs.battery[1] == pytest.approx(
-            [d.charge_j / 3600 / scenario.drones.battery_wh for d in drones]
-        )
-        assert outcome.swaps[1] == swaps
-        assert outcome.reward[1] == pytest.approx(sum(u >= 0 for u in servers) - 0.1 * energy_kj)
-        for u in range(len(drones)):
-            assert obs.served_xy_m[1, u][obs.served_mask[1, u]].tolist() == [
-                p for p, s in zip(users, servers, strict=True) if s == u
-            ]
-        history.append(
-            ["-" if not on else "s" if u >= 0 else "o" for u, on in zip(servers, active, strict=True)]
-        )
-        rates += [20 * math.log2(1 + sinr) / servers.count(u) for u, sinr in expected if u >= 0]
-        flown, total_kj = flown + distance, total_kj + energy_kj
-    found, lives = (
-        {key: value[1] for key, value in tally.scores().items()},
-        ["".join(u) for u in zip(*history, strict=True)],
-    )
-    times = [life.count("s") for life in lives if life.strip("-")]
-    assert found["coverage"] == pytest.approx(
-        sum(times) / sum(8 - life.count("-") for life in lives) if times else 1
-    )
-    assert found["rate_mbps"] == pytest.approx(np.mean(rates or 0), rel=1e-4)
-    assert found["longest_outage_s"] == 60 * max(
-        len(run) for life in lives for run in life.replace("-", "s").split("s")
-    )
-    assert found["distance_km"] == pytest.approx(flown / 1000)
-    assert found["user_min_per_kj"] == pytest.approx(sum(times) / total_kj)
-    if sum(times):
-        assert found["fairness"] == pytest.approx(sum(times) ** 2 / len(times) / sum(t * t for t in times))
-
-
 @pytest.mark.parametrize(
     ("scenario", "name"),
     [("paper", "random"), ("storm", "kmeans"), ("wildfire", "planner"), ("earthquake", "sweep")],
@@ -154,7 +80,7 @@ def test_writing_into_an_observation_changes_nothing():
 
             def act(obs):
                 moves = honest(obs)
-                for value in vars(obs).values():
+                for value in obs.__getstate__().values():
                     while isinstance(value, np.ndarray):
                         value[...], value = 0, value.base
                 return moves

@@ -3,12 +3,15 @@
 import json
 import shlex
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import hoverbench as hb
 from hoverbench.evaluation.survey import disagreement, survey
-from support import TINY, channel, plugin, standing, world, write
+from support import CENTROID, TINY, channel, plugin, standing, world, write
 
 QUICK = "run paper --episodes 4 --jobs 1 --json"
 FOG = f"{QUICK} --plugin fog.py --set radio.channel=fog"
@@ -165,3 +168,31 @@ def test_neither_a_sweep_nor_a_copy_relabels_the_plain_board(cli, store):
         ("s", "Mine."),
         ("s [drones.count=4]", "Mine."),
     ]
+
+
+@pytest.mark.parametrize(("chance", "from_step"), [(0.1, 0), (1, 100)])
+def test_a_change_in_few_episodes_or_late_steps_is_noticed(chance, from_step):
+    def physics(loss_db):
+        class Rain(type(world().channel)):
+            def start(self, mission, rngs):
+                times, luck = iter(range(999)), [rng.random() < chance for rng in rngs]
+
+                def gain(links):
+                    wet = np.array(luck) & (next(times) >= from_step)
+                    return self.gain(mission, links) * hb.gain_from_db(loss_db * wet)[:, None, None]
+
+                return gain
+
+        return survey(replace(world(steps=120, users__count=20), channel=Rain()))
+
+    assert disagreement(physics(0), physics(0)) is None
+    assert disagreement(physics(0), physics(10)) == "channel"
+
+
+def test_a_renamed_file_or_a_new_default_leaves_no_stale_row(cli, store):
+    write("old.py", CENTROID)
+    cli("run paper --plugin old.py -c centroid:gain=0.5 -c centroid:gain=2 --episodes 2 --jobs 1")
+    Path("old.py").unlink()
+    write("new.py", CENTROID.replace("= 1.0", "= 0.5"))
+    cli("run paper --plugin new.py -c centroid:gain=0.5 --episodes 2 --jobs 1")
+    assert sorted(row["controller"] for row in hb.leaderboard()) == ["centroid", "centroid:gain=2"]

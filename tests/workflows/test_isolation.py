@@ -76,3 +76,17 @@ def test_a_slow_job_is_named_and_the_timeout_ends_it_with_its_subprocess(cli, st
     assert (done.code, done.rows["sweep"]["status"]) == (1, "ok")
     assert done.rows["slow"]["error"] == "it was still running at the --timeout of 4 s"
     wait_for(lambda: gone([int(Path("child").read_text())]), 10)
+
+
+def test_a_plugin_gets_its_own_helper_and_not_the_calling_scripts(store):
+    write("model.py", "STEP = 0")
+    write("b/model.py", "STEP = 100; ONLY_HERE = 1")
+    plugin("mover", "xy * 0 + __import__('model').STEP", top="from model import ONLY_HERE").rename(
+        "b/mover.py"
+    )
+    script = """
+        import model, hoverbench as hb
+        (row,) = hb.run("paper", "mover", plugins=["b/mover.py"], episodes=2)
+        assert row["distance_km"] > 1 and __import__("model").STEP == 0
+    """
+    subprocess.run([sys.executable, write("main.py", script)], check=True)

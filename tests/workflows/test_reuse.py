@@ -159,3 +159,32 @@ def test_a_changed_trace_is_another_job(cli, store):
         write("t.csv", f"id,time,x,y\na,0,{x},50\na,120,50,50")
         reused.append("Reused" in cli("run s.yaml --episodes 2 -c sweep").err)
     assert reused == [False, True, False]
+
+
+def test_a_helper_that_is_imported_dynamically_counts_as_source(cli, store):
+    source = (
+        adder("0")
+        .read_text()
+        .replace("self.total + self.step", "self.total + index * __import__('late').STEP")
+    )
+    write("mine.py", source)
+    served = []
+    for step in (100, 100, -100):
+        write("late.py", f"STEP = {step}")
+        served.append(
+            cli("run paper --plugin mine.py -c mine --seeds 1 --episodes 2 --json").rows["mine"]["metrics"][
+                "served"
+            ]
+        )
+    assert served[0] == served[1] != served[2]
+    assert Path("trained.log").read_text() == "xx"
+
+
+def test_force_trains_every_seed_of_the_row_again(cli, store):
+    adder("1")
+    for options in ("--seeds 2", "--seeds 1 --force"):
+        assert (
+            cli(f"run paper --plugin mine.py -c mine --episodes 2 --json {options}").rows["mine"]["seeds"]
+            == 2
+        )
+    assert Path("trained.log").read_text() == "xxxx"

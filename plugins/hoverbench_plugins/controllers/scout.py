@@ -18,7 +18,7 @@ class Scout(hb.Controller):
     name = "scout"
     sees = "nearby"
 
-    hope: float = Field(0.7, ge=0, le=10)
+    hope: float = Field(0.4, ge=0, le=10)
     """What unseen ground is expected to give, as a share of a drone's fair load. It falls as time runs out.
     """
     memory_steps: float = Field(60, gt=0, le=1e9)
