@@ -16,7 +16,8 @@ settings.register_profile(
     "quick", deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for variable in ("MLFLOW_TRACKING_URI", "DISPLAY", "WAYLAND_DISPLAY"):
+    os.environ.pop(variable, None)
 # A background job starts with Ctrl-C ignored, and the commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["PATH"] = PATH_WITH_VENV

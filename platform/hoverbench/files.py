@@ -30,15 +30,16 @@ def read_bytes(path: Path, limit: int = limits.DATA_BYTES) -> bytes:
     return data
 
 
-def write_atomic(path: Path, content: bytes | str) -> None:
-    """A reader sees the old file or the new one, never a part."""
+def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+    """A reader sees the old file or the new one, never a part. A `durable` one also outlasts a power cut."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None

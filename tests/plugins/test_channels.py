@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from hoverbench.simulation.radio_kernels import ground_m2
 
 import hoverbench as hb
+from hoverbench.simulation.radio_kernels import ground_m2
 from support import links, world
 
 

@@ -117,7 +117,10 @@ def test_claims_are_judged_by_the_whole_interval():
 def test_one_noisy_leader_hides_no_difference_beneath_it():
     swing = np.resize([1.0, -1.0], (1, 20))
     rewards = {"noisy": 11 + 40 * swing, "b": 9.5 + 3 * swing, "c": 9 + 0 * swing, "d": 0 * swing}
-    blank = dict.fromkeys(("scenario", "description", "fingerprint", "name"), "") | {"sees": "local", "columns": CORE_COLUMNS}
+    blank = dict.fromkeys(("scenario", "description", "fingerprint", "name"), "") | {
+        "sees": "local",
+        "columns": CORE_COLUMNS,
+    }
     blank |= {key: {} for key in ("settings", "identity", "parameters", "provenance")}
     rows = [
         Row(controller=name, trained=False, trials=[Trial(episodes={"reward": scores[0]})], **blank)

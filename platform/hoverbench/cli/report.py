@@ -1,4 +1,4 @@
-"""Write the stored results as one offline page, with each figure as PDF and PNG."""
+"""Write the stored results as a static site, with each figure as PDF and PNG."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

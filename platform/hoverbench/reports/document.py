@@ -33,7 +33,7 @@ class Section:
 
 
 def slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60] or "unnamed"
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:80] or "unnamed"
 
 
 def save_plot(plot: Plot, folder: Path) -> bytes:
@@ -49,7 +49,7 @@ def write_document(folder: Path, title: str, sections: Sequence[Section]) -> Pat
     plots = [plot for section in sections for plot in section.plots]
     images = {plot.name: base64.b64encode(save_plot(plot, folder / "figures")).decode() for plot in plots}
     write_atomic(
-        folder / "index.html", render_page("report.html", title=title, sections=sections, images=images)
+        folder / "index.html", render_page("document.html", title=title, sections=sections, images=images)
     )
     return folder / "index.html"
 

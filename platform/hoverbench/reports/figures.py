@@ -35,7 +35,7 @@ def by_controller(rows: Sequence[Row]) -> list[Series]:
 def _axes(x_label: str, y_label: str, height_in: float = 2.2) -> tuple[Figure, Axes]:
     figure = Figure((COLUMN_IN, height_in))
     axes = figure.subplots()
-    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set(xlabel=wrapped(x_label, 50), ylabel=wrapped(y_label, 36))
     axes.grid(alpha=0.25, linewidth=0.5)
     return figure, axes
 
@@ -65,23 +65,46 @@ def _errors(intervals: Sequence[Interval]) -> Any:
     return np.array([middle - low, high - middle]).clip(0)
 
 
-def _forest(x_label: str, entries: Sequence[tuple[str, Interval, dict[str, Any]]]) -> Figure:
-    labels = [wrapped(label, 26) for label, _, _ in entries]
-    figure, axes = _axes(x_label, "", 0.6 + len(entries) * (0.34 if "\n" in "".join(labels) else 0.22))
-    for k, (_, interval, marks) in enumerate(entries):
-        axes.errorbar(interval[0], k, xerr=_errors([interval]), capsize=2, **marks)
-    axes.set_yticks(range(len(entries)), labels)
-    axes.set_ylim(len(entries) - 0.5, -0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+@dataclass(frozen=True)
+class _Bar:
+    label: str
+    interval: Interval
+    marks: dict[str, Any]
+
+    @property
+    def height_in(self) -> float:
+        return 0.1 + 0.12 * len(wrapped(self.label, 26).splitlines())
+
+
+def _forest(x_label: str, bars: Sequence[_Bar], *, enlarge: bool = True) -> Figure:
+    """Best first. A close race at the top gets a second panel, where far-off rows cannot squeeze it."""
+    groups = [bars, leaders] if enlarge and (leaders := _close_leaders(bars)) else [bars]
+    heights_in = [len(group) * max(bar.height_in for bar in group) for group in groups]
+    figure = Figure((COLUMN_IN, sum(heights_in) + 0.55 * len(groups)))
+    panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights_in)[:, 0]
+    for axes, group in zip(panels, groups, strict=True):
+        for k, bar in enumerate(group):
+            axes.errorbar(bar.interval[0], k, xerr=_errors([bar.interval]), capsize=2, **bar.marks)
+        axes.set_yticks(range(len(group)), [wrapped(bar.label, 26) for bar in group])
+        axes.set_ylim(len(group) - 0.5, -0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.grid(alpha=0.25, linewidth=0.5)
+        if group is not bars:
+            axes.set_title("the leaders, enlarged", loc="left")
+    panels[-1].set_xlabel(wrapped(x_label, 36))
     return figure
+
+
+def _close_leaders(bars: Sequence[_Bar]) -> Sequence[_Bar]:
+    gaps = np.abs([bar.interval[0] - bars[0].interval[0] for bar in bars])
+    close = int((gaps < 0.2 * gaps.max()).sum())
+    return bars[:close] if close > 1 else ()
 
 
 @styled
 def intervals(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
-    return _forest(
-        series[0].row.columns[metric].title,
-        [(s.label, _interval(s.row, metric), palette.marks(s.colour_of)) for s in series],
-    )
+    bars = [_Bar(one.label, _interval(one.row, metric), palette.marks(one.colour_of)) for one in series]
+    return _forest(series[0].row.columns[metric].title, bars)
 
 
 @styled
@@ -169,7 +192,7 @@ def sweep(
 def across(aggregate: Aggregate, statistic: str, palette: Palette) -> Figure:
     """`statistic` is `interquartile_mean` or `optimality_gap`."""
     best = list(aggregate.runs.items())[:MOST_SERIES]
-    entries = [(name, getattr(runs, statistic)(), palette.marks(name)) for name, runs in best]
+    entries = [_Bar(name, getattr(runs, statistic)(), palette.marks(name)) for name, runs in best]
     return _forest(statistic.replace("_", " "), entries)
 
 
@@ -178,14 +201,14 @@ def improvement(aggregate: Aggregate, palette: Palette) -> Figure:
     """Each controller against the next best."""
     names = list(aggregate.runs)[:MOST_SERIES]
     entries = [
-        (
+        _Bar(
             f"{first} > {second}",
             aggregate.runs[first].improvement_over(aggregate.runs[second]),
             palette.marks(first),
         )
         for first, second in pairwise(names)
     ]
-    figure = _forest("probability of improvement", entries)
+    figure = _forest("probability of improvement", entries, enlarge=False)
     figure.axes[0].axvline(0.5, color="grey", lw=0.8, ls="--")
     figure.axes[0].set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1])
     return figure

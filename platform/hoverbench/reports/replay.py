@@ -2,7 +2,9 @@
 
 import base64
 import io
+import json
 import math
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,32 +54,42 @@ def replay_data(backdrop: Backdrop, flights: Flights) -> dict[str, Any]:
 
 
 def replay_page(title: str, backdrop: Backdrop, flights: Flights) -> str:
-    return render_page("replay.html", title=title, replay=replay_data(backdrop, flights))
+    return render_page("replay.html", title=title, names=list(flights), data=replay_data(backdrop, flights))
+
+
+def replay_script(backdrop: Backdrop, flights: Flights) -> str:
+    """For pages that share their flights."""
+    return f"(window.replays ??= []).push({json.dumps(replay_data(backdrop, flights))});"
 
 
 def replay_gif(backdrop: Backdrop, flights: Flights, size_px: int = 290) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
+    from hoverbench.reports import fonts
+
     columns = len(flights) if len(flights) <= 3 else math.ceil(math.sqrt(len(flights)))
-    font, heading_px, pictures = ImageFont.load_default(14), 20, []
+    names = [fonts.drawable(one_line(name)[:100]) for name in flights]
+    headings = [textwrap.fill(name, 34) for name in names]
+    font = ImageFont.truetype(fonts.font_file("".join(names)), 13)
+    heading_px, pictures = 22 + 16 * max(heading.count("\n") + 1 for heading in headings), []
     for count, now in enumerate(next(iter(flights.values())), 1):
         panels = [draw_frame(frames[:count], backdrop, size_px) for frames in flights.values()]
         width_px, height_px = max(panels[0].width, size_px), panels[0].height + heading_px
-        picture = Image.new(
-            "RGB", (columns * width_px, -(-len(panels) // columns) * height_px + heading_px), "white"
-        )
+        picture = Image.new("RGB", (columns * width_px, -(-len(panels) // columns) * height_px + 20), "white")
         pen = ImageDraw.Draw(picture)
-        for k, (panel, (name, frames)) in enumerate(zip(panels, flights.items(), strict=True)):
+        for k, (panel, (name, frames)) in enumerate(
+            zip(panels, zip(headings, flights.values(), strict=True), strict=True)
+        ):
             x, y = k % columns * width_px, k // columns * height_px
             picture.paste(panel, (x, y + heading_px))
             pen.text(
                 (x + 12, y + 6),
-                f"{one_line(name):.24}: {frames[count - 1].coverage:.0%} served",
+                f"{name}\n{frames[count - 1].coverage:.0%} served",
                 "black",
                 font,
             )
         legend = f"minute {now.step * backdrop.step_s / 60:.0f}    x unserved"
-        pen.text((12, picture.height - heading_px - 4), legend, "#555555", font)
+        pen.text((12, picture.height - 24), legend, "#555555", font)
         pictures.append(picture.quantize(32, dither=Image.Dither.NONE, method=Image.Quantize.FASTOCTREE))
     out = io.BytesIO()
     pictures[0].save(out, "GIF", save_all=True, append_images=pictures[1:], duration=140, loop=0)

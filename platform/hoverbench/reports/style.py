@@ -1,6 +1,7 @@
 """The look of every figure: one column wide, and one colour-blind-safe colour for each controller."""
 
 import io
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -8,7 +9,9 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from hoverbench.reports import fonts
 from hoverbench.reports.text import one_line
 
 Arguments = ParamSpec("Arguments")
@@ -68,27 +71,34 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
 
 
 def wrapped(text: str, width: int = 30) -> str:
-    return textwrap.fill(one_line(text), width, max_lines=2, placeholder="...")
+    """Every label that holds users' text goes through here. A long one keeps its end, where
+    variants differ.
+    """
+    lines = textwrap.wrap(re.sub(r",(?=\S)", ", ", fonts.drawable(one_line(text))), width)
+    return "\n".join(lines if len(lines) <= 3 else [lines[0], f"{lines[1]:.{width - 3}}...", lines[-1]])
 
 
 def add_legend(figure: Figure) -> None:
     """Below the axes, where it hides no data. The figure grows to make room."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    longest = max(map(len, labels), default=1)
-    columns = max(1, min(3, 50 // (longest + 8)))
+    labels = [wrapped(label, 50) for label in labels]
+    columns = max(1, min(3, 50 // (max(map(len, labels), default=1) + 8)))
+    lines = -(-len(labels) // columns) + "".join(labels).count("\n")
     figure.legend(
         handles,
-        [wrapped(label, 56) for label in labels],
+        labels,
         loc="outside lower center",
         ncols=columns,
         columnspacing=1,
     )
-    figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(labels) // columns) * (1 + (longest > 56)))
+    figure.set_figheight(figure.get_figheight() + 0.15 * lines)
 
 
 def render(figure: Figure, kind: str, dpi: int = 300) -> bytes:
     out = io.BytesIO()
-    with matplotlib.rc_context(_SETTINGS):
+    for text in figure.findobj(Text):
+        text.set_fontfamily(fonts.families())
+    with matplotlib.rc_context(_SETTINGS | {"font.family": fonts.families()}):
         figure.savefig(out, format=kind, dpi=dpi)
     figure.set_layout_engine("none")  # the next format keeps this layout, which halves its cost
     return out.getvalue()

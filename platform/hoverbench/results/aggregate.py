@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from hoverbench.components.mission import Array
-from hoverbench.results.boards import Board
+from hoverbench.results.boards import Board, Results
 from hoverbench.results.statistics import ALPHA
 
 Interval = tuple[float, float, float]  # estimate, low, high
@@ -77,9 +77,9 @@ class Aggregate:
     runs: dict[str, Runs]  # by controller, best first
 
 
-def aggregate(boards: list[Board]) -> Aggregate | None:
+def aggregate(results: Results) -> Aggregate | None:
     """Over the largest block of controllers that all ran on the same two or more scenarios."""
-    boards = _distinct_scenarios(boards)
+    boards = _distinct_scenarios(results)
     rows = [{row.controller: row for row in board.scored if row.is_ranked} for board in boards]
     teams = {frozenset(names) for names in rows}
     teams |= {first & second for first in teams for second in teams}
@@ -99,17 +99,12 @@ def aggregate(boards: list[Board]) -> Aggregate | None:
     return Aggregate([boards[k] for k in places], dict(best_first))
 
 
-def _distinct_scenarios(boards: list[Board]) -> list[Board]:
+def _distinct_scenarios(results: Results) -> list[Board]:
     """A quick trial or a sweep of one scenario must not outweigh the others."""
-
-    def world(board: Board) -> str:
-        return repr(
-            sorted(item for item in board.first.identity.items() if not item[0].startswith("evaluation."))
-        )
-
-    several = len({board.first.scenario for board in boards}) > 1
-    best_last = sorted(
-        boards, key=lambda b: (-len(b.first.settings), b.first.identity["evaluation.episodes"], len(b.scored))
-    )
-    kept = {board.first.scenario if several else world(board): board for board in best_last}
-    return [board for board in boards if board in kept.values()]
+    if len(results.families) > 1:
+        return [plain for plain, *_ in results.families.values()]
+    worlds: dict[str, Board] = {}
+    for board in next(iter(results.families.values()), []):
+        keys = sorted(item for item in board.first.identity.items() if not item[0].startswith("evaluation."))
+        worlds.setdefault(repr(keys), board)
+    return list(worlds.values())

@@ -33,7 +33,8 @@ class Place:
 class Board:
     def __init__(self, rows: list[Row], metric: str = "reward") -> None:
         self.metric, self.rows = metric, rows
-        self.first = min(rows, key=lambda row: len(row.settings))  # the plainest way to ask for this board
+        # The plainest way to ask for this board, in its newest words.
+        self.first = min(rows, key=lambda row: (len(row.settings), -row.logged_ms))
         self.title = self.first.title
         self.columns = {name: column for row in rows for name, column in row.columns.items()}
         self.scored = self._best_first([row for row in rows if row.status == "ok" and metric in row.columns])
@@ -119,6 +120,25 @@ class Results:
             groups.setdefault(row.fingerprint, []).append(row)
         self.rows, self.boards = rows, [Board(group, metric) for group in groups.values()]
         _tell_namesakes_apart(self.boards)
+
+    @cached_property
+    def families(self) -> dict[str, list[Board]]:
+        """By scenario name: the plain board, which is the newest with fewest settings, and then
+        its variants.
+        """
+
+        def plainness(board: Board) -> tuple[int, int, int]:
+            changes = board.first.settings.keys() - {"evaluation.episodes"}
+            return len(changes), len(board.first.settings), -max(row.logged_ms for row in board.rows)
+
+        families: dict[str, list[Board]] = {}
+        for board in self.boards:
+            families.setdefault(board.first.scenario, []).append(board)
+        plain = {name: min(boards, key=plainness) for name, boards in families.items()}
+        return {
+            name: sorted(boards, key=lambda board: board is not plain[name])
+            for name, boards in families.items()
+        }
 
     @property
     def ok(self) -> bool:

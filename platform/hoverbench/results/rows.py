@@ -11,6 +11,7 @@ from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.evaluation.survey import Physics
+from hoverbench.files import digest
 from hoverbench.results.statistics import Estimate, difference, estimate
 from hoverbench.scenario.levels import LEVELS, Level
 from hoverbench.scenario.options import spell
@@ -18,7 +19,7 @@ from hoverbench.scenario.options import spell
 FORMAT = 2
 _STORED = ("seed", "curve", "train_steps", "train_s", "score_s", "physics", "error", "traceback", "run_id")
 SAME_TRACKS = "trained and tested on the same tracks"
-_FOUND_ON_READING = ("outdated", "later_failure")
+_FOUND_ON_READING = ("outdated", "later_failure", "experiment_id", "logged_ms")
 
 
 def counted(count: int, noun: str) -> str:
@@ -50,6 +51,8 @@ class Row:
     source: str = ""  # a digest of the code of someone else's controller
     command: str = ""  # that scores this row again
     run_id: str | None = None
+    experiment_id: str | None = None
+    logged_ms: int = 0
     outdated: str | None = None  # what in its world has changed since
     later_failure: str | None = None  # of an attempt to score it again
 
@@ -62,6 +65,11 @@ class Row:
     @property
     def is_ranked(self) -> bool:
         return self.status == "ok" and LEVELS[self.sees].ranked
+
+    @property
+    def key(self) -> str:
+        """Names the row in an address. It outlasts a repeat of the run."""
+        return digest([self.name, self.parameters, self.owner])[:8]
 
     @property
     def physics(self) -> Physics:

@@ -29,6 +29,11 @@ class Estimate:
         half = self.half_width()
         return None if half is None else (self.mean - half, self.mean + half)
 
+    @property
+    def excludes_zero(self) -> bool:
+        half = self.half_width()
+        return half is not None and abs(self.mean) > half
+
     def to_json(self) -> dict[str, float | None]:
         low, high = self.bounds or (None, None)
         return {"mean": self.mean, "low": low, "high": high}

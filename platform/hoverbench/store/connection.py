@@ -29,15 +29,19 @@ class Connection:
     def __init__(self, location: str | Path | None, *, write: bool) -> None:
         """`location` is a folder or a URI. By default it is MLFLOW_TRACKING_URI, else ./mlflow."""
         given = str(location or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow")
-        self.database = _database_path(given)
+        self.given, self.database = location, _database_path(given)
         self.uri = _sqlite_uri(self.database) if self.database else given
         self.name = str(self.database.parent) if self.database else without_password(given)
         with self.translated():
             if self.database:
                 self._prepare(self.database, write)
-            elif given.startswith(("http://", "https://")):
+            elif self.is_server:
                 self._greet()
             self.client = MlflowClient(self.uri)
+
+    @property
+    def is_server(self) -> bool:
+        return self.uri.startswith(("http://", "https://"))
 
     @contextlib.contextmanager
     def translated(self) -> Iterator[None]:

@@ -2,16 +2,19 @@
 
 import json
 import time
-from itertools import count
+from itertools import accumulate, count
 
 from mlflow.entities import Experiment as Experiment
 from mlflow.exceptions import MlflowException
 
+from hoverbench.reports import tables
 from hoverbench.reports.text import markdown_text, one_line
+from hoverbench.results.boards import Board
 from hoverbench.results.rows import Row
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
 
 CURRENT = "hoverbench.current"
+_MOST_CHARACTERS = 5000  # of an experiment's tag
 _NAMES_TAG = "hoverbench.scenarios"  # scenarios of other names can share a fingerprint
 
 
@@ -48,7 +51,7 @@ def ensure_experiment(connection: Connection, row: Row) -> str:
                     json.dumps([names[0], *names[1:][-14:], row.scenario], ensure_ascii=False),
                 )
             return str(experiment.experiment_id)
-        name = f"{one_line(row.title):.200} {row.fingerprint}" + (f" ({attempt})" if attempt > 1 else "")
+        name = f"{display_name(row.title, 200)} {row.fingerprint}" + (f" ({attempt})" if attempt > 1 else "")
         try:
             return client.create_experiment(name, connection.artifact_location(row.fingerprint), _tags(row))
         except MlflowException as error:
@@ -56,6 +59,43 @@ def ensure_experiment(connection: Connection, row: Row) -> str:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
     raise AssertionError
+
+
+def display_name(text: str, most: int) -> str:
+    """MLflow reads a slash as a folder, and shows only what follows the last one."""
+    return one_line(text).replace("/", "\N{DIVISION SLASH}")[:most]
+
+
+def describe_experiment(connection: Connection, board: Board) -> None:
+    """Puts the current ranked table where anyone with a plain MLflow server can read it."""
+    experiment_id = board.first.experiment_id or ""
+    links = f"[Open these runs as a sortable table]({link('', experiment_id).removeprefix('/')})."
+    heading = [
+        _text(board.first.description or board.title, 1000),
+        f"{links} For the whole leaderboard, run `hoverbench ui`.",
+    ]
+    header, *body = (
+        f"| {' | '.join(_text(cell, 160) for cell in line)} |" for line in tables.board_cells(board)
+    )
+    table = [header, "|---" * (header.count(" | ") + 1) + "|"]
+    room = _MOST_CHARACTERS - len("".join([*heading, *table])) - 400
+    fitting = [
+        line
+        for line, used in zip(body, accumulate(len(line) + 1 for line in body), strict=True)
+        if used <= room
+    ]
+    left_out = (
+        f" The table leaves out the last {len(body) - len(fitting)} rows." if len(fitting) < len(body) else ""
+    )
+    note = "\n\n".join(
+        [*heading, "\n".join([*table, *fitting]), _text(tables.caption(board), 300) + left_out]
+    )
+    with connection.writing():
+        connection.client.set_experiment_tag(experiment_id, "mlflow.note.content", note)
+
+
+def _text(text: str, most: int) -> str:
+    return markdown_text(text[:most])
 
 
 def link(server: str, experiment_id: str) -> str:
@@ -79,5 +119,4 @@ def _tags(row: Row) -> dict[str, str]:
         FINGERPRINT_TAG: row.fingerprint,
         _NAMES_TAG: json.dumps([row.scenario], ensure_ascii=False),
         "mlflow.sharedViewState.leaderboard": json.dumps(view),
-        "mlflow.note.content": markdown_text(row.description or row.title)[:4000],
     }

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
@@ -17,14 +18,16 @@ from hoverbench.evaluation.survey import disagreement, newest
 from hoverbench.files import digest
 from hoverbench.log import log
 from hoverbench.results.rows import Row
+from hoverbench.simulation.frames import Backdrop, Frame
 from hoverbench.simulation.world import World
 from hoverbench.store import content
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
-from hoverbench.store.experiments import CURRENT, ensure_experiment, find_experiments
+from hoverbench.store.experiments import CURRENT, display_name, ensure_experiment, find_experiments
 from hoverbench.store.search import Found, find_runs
 
 _JOB, _ROW, _SLOT, _SEEDS = "hoverbench.job", "hoverbench.row", "hoverbench.slot", "hoverbench.seed_runs"
 _TRAINING, _PHYSICS, _ORIGIN = "hoverbench.training", "hoverbench.physics", "hoverbench.origin"
+_DAMAGE = (ValueError, KeyError, EOFError, BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Store:
         self.connection = Connection(location, write=write)
         self._client = self.connection.client
         self._scratch = tempfile.TemporaryDirectory(prefix="hoverbench-")
+        self._whole: dict[str, tuple[Found, Row]] = {}  # by run id; a run never changes once it has ended
 
     def rows(self, experiment_ids: list[str]) -> list[Row]:
         """The current row of each controller, oldest first. A failure stands beside its last good score."""
@@ -55,15 +59,22 @@ class Store:
             runs = self._search(experiment_ids, CURRENT, "true")
         for run in runs:
             slots.setdefault(run.tags[_SLOT], []).append(run)
+        if self.connection.database is None:  # downloads wait on the network, so several go at once
+            with ThreadPoolExecutor(8) as pool:
+                wait([pool.submit(self._remembered, run) for run in runs if run.run_id not in self._whole])
         rows = {}
         for newest_first in slots.values():
             latest, shown = newest_first[0], _last_good(newest_first) or newest_first[0]
             try:
-                row = rows[shown.run_id] = self._read(shown)
-                row.later_failure = None if shown is latest else self._read(latest).error
+                row = rows[shown.run_id] = self._remembered(shown)
+                row.later_failure = None if shown is latest else self._remembered(latest).error
             except InputError as error:
                 log.warning(f"left out {shown.name}: {error}")
         return [rows[run.run_id] for run in reversed(runs) if run.run_id in rows]
+
+    def current_runs(self, experiment_ids: list[str]) -> list[str]:
+        with self.connection.translated():
+            return [run.run_id for run in self._search(experiment_ids, CURRENT, "true")]
 
     def standing_row(self, row: Row) -> Row | None:
         """The good row that this one would replace."""
@@ -72,10 +83,18 @@ class Store:
             return self._read(run) if run else None
         return None
 
-    def latest(self, experiment_ids: list[str]) -> str | None:
-        """The experiment with the newest row."""
-        with self.connection.translated():
-            return next((run.experiment_id for run in self._search(experiment_ids, CURRENT, "true")), None)
+    def first_episode(self, row: Row) -> tuple[Backdrop, list[Frame]] | None:
+        """None if its files are missing or damaged."""
+        with contextlib.suppress(InputError, *_DAMAGE), self.connection.translated():
+            run_id = row.run_id or ""
+            run = self._whole[run_id][0] if run_id in self._whole else Found.of(self._client.get_run(run_id))
+            frames = content.read_frames(self._artifact(run, content.FRAMES))
+            if not row.physics:  # version 0.1 had nothing but the area to draw
+                return Backdrop(
+                    row.identity["area_m"], row.identity["step_s"], row.identity["users.count"]
+                ), frames
+            return Backdrop(**json.loads(self._artifact(run, content.BACKDROP).read_bytes())), frames
+        return None
 
     def finished_trial(self, fingerprint: str, job_key: str) -> Trial | None:
         """A stored result of this very job, if it is whole."""
@@ -83,7 +102,7 @@ class Store:
             runs = self._search(self._experiment_ids(fingerprint), _JOB, job_key)
         for run in runs:
             # If it is damaged, the job runs again.
-            with contextlib.suppress(InputError, ValueError, KeyError, EOFError, BadZipFile):
+            with contextlib.suppress(InputError, *_DAMAGE):
                 with self.connection.translated():
                     frames = content.read_frames(self._artifact(run, content.FRAMES))
                 return replace(self._read(run).trials[0], frames=frames, run_id=run.run_id)
@@ -206,7 +225,9 @@ class Store:
                 Path(folder, file).write_bytes(data.encode() if isinstance(data, str) else data)
             experiment_id = ensure_experiment(self.connection, row)
             given = {key: value for key, value in tags.items() if value}
-            run_id: str = client.create_run(experiment_id, tags=given, run_name=name[:250]).info.run_id
+            run_id: str = client.create_run(
+                experiment_id, tags=given, run_name=display_name(name, 250)
+            ).info.run_id
             client.log_batch(
                 run_id, [] if row.error else content.metrics(row), content.parameters(row), synchronous=True
             )
@@ -230,12 +251,23 @@ class Store:
             run.run_id, run.tags[FINGERPRINT_TAG], run.artifact_uri, name, Path(self._scratch.name)
         )
 
+    def _remembered(self, run: Found) -> Row:
+        """A copy, which the reader may mark as outdated or relabel."""
+        if run.run_id not in self._whole:
+            self._whole[run.run_id] = run, self._read(run)
+        return replace(self._whole[run.run_id][1])
+
     def _read(self, run: Found) -> Row:
         with self.connection.translated():
             path = self._artifact(run, content.RESULT)
             stored = path.read_bytes()
         try:
-            return replace(Row.from_stored(json.loads(stored)), run_id=run.run_id)
+            return replace(
+                Row.from_stored(json.loads(stored)),
+                run_id=run.run_id,
+                experiment_id=run.experiment_id,
+                logged_ms=run.start_ms,
+            )
         except (ValueError, TypeError, KeyError, AttributeError):
             raise InputError(f"{path}: the stored result is damaged; repeat its run to replace it") from None
         except InputError as error:

@@ -11,7 +11,7 @@ from hoverbench.store.connection import LOCK_PATIENCE_S, Connection
 
 _ENDED = ("FINISHED", "FAILED")
 _QUERY = """
-    SELECT run_uuid, name, CAST(experiment_id AS TEXT), artifact_uri, status, (
+    SELECT run_uuid, name, CAST(experiment_id AS TEXT), artifact_uri, status, start_time, (
         SELECT json_group_object(key, value) FROM tags
         WHERE tags.run_uuid = runs.run_uuid AND key LIKE 'hoverbench.%'
     )
@@ -28,6 +28,7 @@ class Found:
     experiment_id: str
     artifact_uri: str
     failed: bool
+    start_ms: int
     tags: dict[str, str]
 
     @classmethod
@@ -39,6 +40,7 @@ class Found:
             info.experiment_id,
             info.artifact_uri,
             info.status == "FAILED",
+            info.start_time,
             run.data.tags,
         )
 
@@ -51,10 +53,24 @@ def find_runs(connection: Connection, experiment_ids: list[str], tag: str, value
             lines = sql.execute(_QUERY, [tag, value, *_ENDED]).fetchall()
         wanted = set(experiment_ids)
         return [
-            Found(run, name, home, uri, status == "FAILED", json.loads(tags))
-            for run, name, home, uri, status, tags in lines
+            Found(run, name, home, uri, status == "FAILED", start_ms, json.loads(tags))
+            for run, name, home, uri, status, start_ms, tags in lines
             if home in wanted
         ]
+    return _search(connection, experiment_ids, tag, value)
+
+
+def newest_ended(connection: Connection, experiment_ids: list[str]) -> list[str]:
+    """The ids of the few runs that ended last. It is quick to ask for, and changes whenever a
+    row is added.
+    """
+    runs = connection.client.search_runs(
+        experiment_ids, "attributes.end_time > 0", max_results=3, order_by=["end_time DESC"]
+    )
+    return [run.info.run_id for run in runs]
+
+
+def _search(connection: Connection, experiment_ids: list[str], tag: str, value: str) -> list[Found]:
     found, token = [], None
     while experiment_ids:
         page = connection.client.search_runs(experiment_ids, f"tags.`{tag}` = '{value}'", page_token=token)

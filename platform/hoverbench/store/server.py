@@ -1,4 +1,4 @@
-"""MLflow's own server on loopback, since it has no login."""
+"""MLflow's own server with our pages in it, on loopback, since it has no login."""
 
 import contextlib
 import os
@@ -14,6 +14,7 @@ import requests
 from hoverbench.errors import InputError
 from hoverbench.store.connection import Connection
 
+STORE_VARIABLE = "HOVERBENCH_UI_STORE"  # tells the pages in the server which store to read
 _HOST, _USUAL_PORT, _PATIENCE_S = "127.0.0.1", 5000, 90
 
 
@@ -25,29 +26,28 @@ def _free_port(wanted: int | None) -> int:
 
 
 @contextlib.contextmanager
-def serve(connection: Connection, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
-    """Gives the server's address once it answers, and stops it afterwards."""
+def serve(
+    connection: Connection, port: int | None, page: str
+) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Gives the page's whole address once it is ready, and stops the server afterwards."""
     port = _free_port(port)
     environment = os.environ | {
-        "MLFLOW_BACKEND_STORE_URI": connection.uri,  # not an argument, where others could read a password
+        # These are not arguments, where others could read a password.
+        STORE_VARIABLE: str(connection.database or connection.uri),
+        "MLFLOW_BACKEND_STORE_URI": "sqlite:///unused.db" if connection.is_server else connection.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # saves 15 processes
+        "MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE": "false",  # which checks the Host header
         "PYTHONSAFEPATH": "1",  # so that a signal.py in the working folder shadows nothing
         "PATH": os.devnull,  # MLflow contacts the Docker daemon if it finds `docker`
     }
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        _HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    folder = connection.database and connection.database.parent
-    with tempfile.TemporaryFile() as log, requests.Session() as session:
+    options = [f"--host={_HOST}", f"--port={port}", "--workers=1", "--app-name=hoverbench"]
+    with (
+        tempfile.TemporaryFile() as log,
+        requests.Session() as session,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        folder = scratch if connection.is_server else connection.database and connection.database.parent
+        command = [sys.executable, "-m", "mlflow", "server", *options]
         server = subprocess.Popen(command, env=environment, cwd=folder, stdout=log, stderr=log)
         try:
             address, deadline, session.trust_env = (
@@ -62,7 +62,8 @@ def serve(connection: Connection, port: int | None) -> Iterator[tuple[str, subpr
                         f"MLflow's server did not start: {log.read()[-400:].decode(errors='replace')}"
                     )
                 time.sleep(0.2)
-            yield address, server
+            session.get(address + page)  # reads the store, so that the first visit is quick
+            yield address + page, server
         finally:
             server.terminate()
             server.wait()

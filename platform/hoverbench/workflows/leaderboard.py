@@ -22,10 +22,17 @@ def leaderboard(
     sees: str | Sequence[str] | None = None,
 ) -> Results:
     """The stored rows of a scenario, given by name, file or fingerprint; by default, of all."""
-    source, wanted = (
-        Store(store, write=False),
-        [scenario] if isinstance(scenario, str | Path) else scenario or [],
-    )
+    return read_results(Store(store, write=False), scenario, metric, sees)
+
+
+def read_results(
+    source: Store,
+    scenario: str | Path | Sequence[str | Path] | None = None,
+    metric: str = "reward",
+    sees: str | Sequence[str] | None = None,
+) -> Results:
+    wanted = [scenario] if isinstance(scenario, str | Path) else scenario or []
+    store = source.connection.given
     experiments = select_experiments(source.connection, wanted)
     order = {fingerprint_of(experiment): k for k, experiment in enumerate(experiments)}
     rows = source.rows([experiment.experiment_id for experiment in experiments])

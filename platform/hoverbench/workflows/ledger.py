@@ -6,6 +6,7 @@ import socket
 import sys
 import tempfile
 import uuid
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +19,10 @@ from hoverbench.evaluation.jobs import Job, Trial
 from hoverbench.evaluation.keys import Keys
 from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
+from hoverbench.store.experiments import describe_experiment
 from hoverbench.store.runs import Origin, Store
 from hoverbench.workflows.grid import Cell
+from hoverbench.workflows.leaderboard import read_results
 
 
 class Ledger:
@@ -91,6 +94,11 @@ class Ledger:
         if job.resume_path and trial.train_steps:
             job.resume_path.unlink(missing_ok=True)
         trial.checkpoint = None  # it is in the store now, and a grid can hold thousands
+
+    def describe(self, fingerprints: Iterable[str]) -> None:
+        if wanted := sorted(fingerprints):
+            for board in read_results(self._store, wanted).boards:
+                describe_experiment(self._store.connection, board)
 
     def keep_row(self, row: Row, jobs: list[Job], *, all_reused: bool) -> str:
         keys = [self._keys.score(job) for job in jobs]

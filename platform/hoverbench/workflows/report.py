@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hoverbench.errors import InputError
-from hoverbench.reports.report import write_report
+from hoverbench.reports.site.pages import Site
+from hoverbench.reports.site.static import write_site
 from hoverbench.results.boards import Results
-from hoverbench.workflows.leaderboard import leaderboard
+from hoverbench.store.runs import Store
+from hoverbench.workflows.leaderboard import read_results
 
 
 def report(
@@ -18,10 +20,11 @@ def report(
     sees: str | Sequence[str] | None = None,
 ) -> Path:
     """Writes the stored results of a scenario, or what `hb.run` returned, and gives the front page's path."""
+    source = Store(store, write=False)
     if isinstance(scenario, Results):
         results = Results(scenario.rows, metric)
     else:
-        results = leaderboard(scenario, store=store, metric=metric, sees=sees)
+        results = read_results(source, scenario, metric, sees)
     if not results:
         raise InputError("the store holds no such results yet; run `hoverbench run paper` first")
-    return write_report(results, Path(out))
+    return write_site(Site(results, source.first_episode, metric), Path(out))

@@ -59,6 +59,7 @@ class Runner:
         self._dispatcher = Dispatcher(self.registry, self.jobs, self.cluster, self.timeout_s)
         self.workers = self._dispatcher.workers
         self._warned: set[str | None] = {None}
+        self._changed: set[str] = set()  # the fingerprints of the leaderboards that have new rows
         self._physics: dict[str, Physics] = {}  # by fingerprint, as the first job of this command found it
 
     def __enter__(self) -> Self:
@@ -66,6 +67,10 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self._dispatcher.close()
+        if self._changed:
+            # Also after a stop. If the store is what failed, that error is the one to show.
+            with contextlib.suppress(InputError):
+                self._ledger.describe(self._changed)
 
     @cached_property
     def store(self) -> "Store":
@@ -196,6 +201,7 @@ class Runner:
             row.run_id = self._ledger.keep_row(
                 _as_stored(entry, row.trials), entry.jobs, all_reused=entry.all_reused
             )
+            self._changed.add(row.fingerprint)
         for trial in row.trials[1:] if self.keep_frames else row.trials:
             trial.frames = []
 

@@ -1,3 +1,4 @@
+const data = {...replays[0], flights: replays.flatMap(replay => replay.flights)};
 const unpack = text => text && new Int16Array(Uint8Array.from(atob(text), c => c.charCodeAt(0)).buffer);
 const frames = data.seconds.length, users = unpack(data.users), backdrop = data.backdrop, MARGIN = 14;
 const [play, time, clock, lines] = ["play", "time", "clock", "lines"].map(id => document.getElementById(id));
@@ -127,6 +128,13 @@ function draw() {
   clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} min`;
   panels.forEach(panel => panel.draw());
 }
+
+time.max = frames - 1;
+document.getElementById("legend").textContent = [
+  backdrop.towers_m.length && "Squares are towers.",
+  backdrop.no_fly.length && "Red areas are no-fly zones.",
+  data.shown < backdrop.users && `${data.shown} of the ${backdrop.users} users are drawn.`,
+].filter(Boolean).join(" ");
 
 let timer = null;
 play.onclick = () => {

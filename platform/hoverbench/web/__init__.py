@@ -1,0 +1,1 @@
+"""The leaderboard as a plugin of MLflow's server."""
