@@ -41,6 +41,8 @@ class Drone:
     def aim(self, move):
         if self.wait:
             return self.xy
+        if self.fleet.moves_m:
+            move = min(self.fleet.moves_m, key=lambda choice: math.dist(choice, move))
         scale = min(1, self.fleet.max_move_m / (math.hypot(*move) or 1))
         return tuple(
             min(max(p + scale * m, 0), side)

@@ -22,6 +22,12 @@ PATH_WITH_VENV = os.pathsep.join([str(Path(sys.executable).parent), os.environ["
 REGISTRY = Registry()
 TINY = "train_steps=960,episodes=4,minibatch=120,validations=4,validation_episodes=2"
 
+
+def tiny(name):
+    """A learner with four small updates."""
+    return f"{name}:{TINY.replace('minibatch=120,', '') if name == 'attention' else TINY}"
+
+
 CENTROID = '''
 import hoverbench as hb
 
@@ -157,3 +163,13 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.02)
     return found
+
+
+def watch(page, home="file:"):
+    """Gathers console errors, dialogs, and requests that leave the site."""
+    trouble = []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
+    page.on("request", lambda request: request.url.startswith((home, "data:")) or trouble.append(request.url))
+    return trouble

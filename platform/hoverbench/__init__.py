@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from hoverbench.scenario.parameters import File as File
     from hoverbench.scenario.parameters import Files as Files
     from hoverbench.scenario.parameters import Parameters as Parameters
+    from hoverbench.simulation.agents import discrete_moves as discrete_moves
     from hoverbench.simulation.env import parallel_env as parallel_env
     from hoverbench.simulation.facts import Step as Step
     from hoverbench.simulation.flat import action_size as action_size
@@ -50,11 +51,15 @@ if TYPE_CHECKING:
     from hoverbench.simulation.offers import Assignment as Assignment
     from hoverbench.simulation.offers import Offers as Offers
     from hoverbench.simulation.per_drone import per_drone as per_drone
+    from hoverbench.simulation.sb3 import Sb3Env as Sb3Env
+    from hoverbench.simulation.sb3 import sb3_env as sb3_env
     from hoverbench.simulation.seeding import Episodes as Episodes
     from hoverbench.simulation.simulator import Outcome as Outcome
     from hoverbench.simulation.simulator import Simulator as Simulator
     from hoverbench.simulation.training_ground import TrainingGround as TrainingGround
+    from hoverbench.simulation.vector_env import vector_env as vector_env
     from hoverbench.simulation.what_if import Forecast as Forecast
+    from hoverbench.simulation.what_if import Reception as Reception
     from hoverbench.simulation.what_if import WhatIf as WhatIf
     from hoverbench.simulation.world import load_world as load_world
     from hoverbench.workflows.check import assert_contract as assert_contract
@@ -62,6 +67,8 @@ if TYPE_CHECKING:
     from hoverbench.workflows.replay import replay as replay
     from hoverbench.workflows.report import report as report
     from hoverbench.workflows.run import run as run
+    from hoverbench.workflows.saved_policies import load_policy as load_policy
+    from hoverbench.workflows.tune import tune as tune
 
 _MODULES = {
     "components.hooks": "hookimpl",
@@ -84,11 +91,16 @@ _MODULES = {
     "simulation.seeding": "Episodes",
     "simulation.simulator": "Outcome Simulator",
     "simulation.training_ground": "TrainingGround",
-    "simulation.what_if": "Forecast WhatIf",
+    "simulation.what_if": "Reception Forecast WhatIf",
     "simulation.world": "load_world",
     "workflows.check": "assert_contract",
     "workflows.leaderboard": "leaderboard",
     "workflows.run": "run",
+    "workflows.tune": "tune",
+    "workflows.saved_policies": "load_policy",
+    "simulation.agents": "discrete_moves",
+    "simulation.sb3": "Sb3Env sb3_env",
+    "simulation.vector_env": "vector_env",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -1,5 +1,6 @@
 import contextlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,11 +8,11 @@ import torch
 
 import hoverbench as hb
 from hoverbench.evaluation.checkpoint import Checkpoint
-from hoverbench.evaluation.rollout import Pilot
+from hoverbench.evaluation.rollout import Pilot, evaluate
 from hoverbench.evaluation.training import train
-from support import TINY, controller, scores, standing, world
+from support import TINY, controller, scores, standing, tiny, world
 
-LEARNERS = ["mappo", "ippo", "mappo-global"]
+LEARNERS = ["mappo", "ippo", "mappo-global", "maddpg", "qmix"]
 PATH = Path("run.safetensors")
 
 
@@ -20,7 +21,13 @@ def same(first, second):
 
 
 @pytest.mark.parametrize(
-    "learner", [*LEARNERS, "mappo:share=false", "mappo-paper:width=32,learning_rate=3e-3,gamma=0.5,epochs=4"]
+    "learner",
+    [
+        *LEARNERS,
+        "qmix:mixer=vdn",
+        "mappo:share=false",
+        "mappo-paper:width=32,learning_rate=3e-3,gamma=0.5,epochs=4",
+    ],
 )
 def test_each_learner_solves_a_toy_task(learner):
     """One user is heard within 300 m. Every start is within 3 moves, so the optimum serves 13 steps of 15."""
@@ -38,12 +45,12 @@ def test_each_learner_solves_a_toy_task(learner):
     assert scores(toy, Pilot(chosen, train(toy, chosen, 0).weights), 50, "test")["coverage"].mean() >= 13 / 15
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [*LEARNERS, "attention"])
 def test_resumed_training_equals_unbroken_whatever_is_validated(name):
     def stop(*_):
         raise InterruptedError
 
-    learner, before = controller(f"{name}:{TINY}"), torch.get_rng_state()
+    learner, before = controller(tiny(name)), torch.get_rng_state()
     unbroken = train(world(), learner, 1)
     for _ in range(3):
         with contextlib.suppress(InterruptedError):
@@ -66,11 +73,12 @@ def test_training_meets_no_test_episode_and_no_episode_twice(name, monkeypatch):
         self.origin = [(episodes.split, xy.tobytes()) for xy in self.user_xy_m]
 
     def step(self, moves, real=hb.Simulator.step):
-        met.extend(self.origin if self.step_count == 0 else ())
+        met.extend(self.origin if self.step_count == 0 and len(self.origin) > 1 else ())
         return real(self, moves)
 
     monkeypatch.setattr(hb.Simulator, "__init__", spy)
     monkeypatch.setattr(hb.Simulator, "step", step)
+    monkeypatch.setattr("hoverbench.evaluation.training.survey", lambda _: {})  # which no learner sees
     for seed in (0, 1):
         train(world(), controller(f"{name}:{TINY}"), seed)
     trained = [users for split, users in met if split == "train"]
@@ -146,6 +154,37 @@ def test_a_saved_policy_repeats_its_logged_score_and_unfit_ones_are_refused(cli,
     ]:
         done = cli(base, *words)
         assert (done.code, message in done.err) == (2, True), done.err
+
+
+def test_a_stored_policy_holds_no_replay_buffer_and_flies_outside_a_run(store):
+    results = hb.run("paper", tiny("qmix"), episodes=3, seeds=2, jobs=1)
+    (row,) = results.rows
+    assert max(path.stat().st_size for path in store.rglob("checkpoint.safetensors")) < 40_000
+    policy = hb.load_policy(row.run_id, seed=1)
+    simulator = hb.Simulator(world(), hb.Episodes("test", range(3)))
+    act = policy.start(simulator.mission, [None] * 3)
+    rewards = [simulator.step(act(simulator.observe(policy.sees))).reward for _ in range(60)]
+    assert sum(rewards) == pytest.approx(row.scores("reward")[1])
+    assert "trained on another scenario: paper" in hb.run("teams", policy, episodes=2, jobs=1).rows[0].notes
+
+
+def test_the_time_to_decide_is_that_of_one_step_of_one_episode(monkeypatch):
+    clock_s = [0.0]
+
+    class Slow(hb.Controller):
+        name = "slow"
+
+        def start(self, mission, rngs):
+            def act(obs):
+                clock_s[0] += 0.002 * len(rngs) + (9 if obs.step == 0 else 0)  # the first step compiles
+                return 0 * obs.drone_xy_m
+
+            return act
+
+    monkeypatch.setattr(
+        "hoverbench.evaluation.rollout.time", SimpleNamespace(perf_counter=lambda: clock_s[0])
+    )
+    assert evaluate(world(), Pilot(Slow()), hb.Episodes("test", range(7))).decide_ms == 2
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

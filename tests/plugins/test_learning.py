@@ -1,14 +1,20 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 import hoverbench as hb
 from hoverbench.evaluation.rollout import Pilot
 from hoverbench.evaluation.training import train
+from hoverbench.results.statistics import difference
+from hoverbench_plugins.attention.links import view
+from hoverbench_plugins.attention.network import Refiner
+from hoverbench_plugins.attention.pretrain import pretrain
 from hoverbench_plugins.learning.features import FEATURES
 from hoverbench_plugins.learning.mappo_trainer import advantages
 from hoverbench_plugins.learning.networks import Normaliser
-from support import TINY, controller, scores, world
+from hoverbench_plugins.learning.qmix_trainer import MonotonicMixer
+from support import ROOT, TINY, controller, scores, world
 
 
 def test_gae_by_hand():
@@ -56,3 +62,77 @@ def test_one_global_policy_flies_other_fleets_and_crowds(drones, users):
     learner = controller(f"mappo-global:{TINY}")
     pilot = Pilot(learner, train(world(), learner, 0).weights)
     assert scores(world("storm", drones__count=drones, users__count=users), pilot, 2)["served"].min() > 0
+
+
+def test_the_mixer_never_falls_as_a_drones_value_rises():
+    rng = torch.Generator().manual_seed(0)
+    mixer, values = MonotonicMixer(3, 4, rng), torch.randn((200, 3), generator=rng, requires_grad=True)
+    mixer(values, 30 * torch.randn((200, 3, 4), generator=rng)).sum().backward()
+    assert values.grad.min() >= 0 < values.grad.mean()
+
+
+def test_the_what_ifs_slopes_are_those_of_free_space():
+    users_m = np.array([[[300.0, 400]]])
+    heard = hb.WhatIf(world(drones__count=1).mission).reception(
+        np.zeros((1, 1, 2)), users_m, [[True]], [[True]], 0.5
+    )
+    slopes = [np.log(nudged / heard.signal).item() / 0.5 for nudged in (heard.east, heard.north)]
+    assert slopes == pytest.approx(2 * users_m[0, 0] / (500**2 + 14.5**2), rel=2e-3)
+
+
+def test_the_attention_network_ignores_order_and_compass_direction():
+    tried, rng = world("teams", drones__capacity=200), np.random.default_rng(0)
+    network = Refiner(64, torch.Generator().manual_seed(0))
+    drones_m, users_m = rng.uniform(0, 3000, (1, 5, 2)), rng.uniform(0, 3000, (1, 200, 2))
+
+    def moves(drones_m, users_m):
+        seen = view(
+            hb.WhatIf(tried.mission),
+            tried.mission,
+            drones_m,
+            users_m,
+            np.ones((1, 200), bool),
+            np.ones((1, 5), bool),
+            1000,
+        )
+        arrays = (
+            seen.users,
+            seen.links,
+            np.dstack([seen.drones, np.zeros((1, 5, 3))]),
+            drones_m / 1000,
+            np.zeros((1, 5, 2, 2)),
+        )
+        return network(*(torch.tensor(array).float() for array in arrays), 40).detach().numpy()
+
+    order, mirror = rng.permutation(5), [1, 0]
+    changed = moves(drones_m[:, order][..., mirror], users_m[:, rng.permutation(200)][..., mirror])
+    assert changed == pytest.approx(moves(drones_m, users_m)[:, order][..., mirror], abs=1e-6)
+    assert np.abs(changed).max() > 1e-4
+
+
+def test_training_improves_the_attention_network():
+    tried, learner = (
+        world("paper-strict", steps=30),
+        controller("attention:train_steps=2400,episodes=8,validations=1"),
+    )
+    untrained = learner.trainer(hb.TrainingGround(tried, 0)).weights()
+    before, after = (
+        scores(tried, Pilot(learner, weights), 12, "test")["reward"][None]
+        for weights in (untrained, train(tried, learner, 0).weights)
+    )
+    assert difference(after, before).bounds[0] > 0
+
+
+@pytest.mark.parametrize("scenario", ["teams", "earthquake"])
+def test_the_shipped_network_beats_kmeans_untrained(scenario):
+    pretrained, kmeans = (
+        scores(world(scenario), name, 12)["reward"][None] for name in ("pretrained", "kmeans")
+    )
+    assert difference(pretrained, kmeans).bounds[0] > 0
+
+
+def test_the_command_that_remakes_the_shipped_network_gives_one_of_its_shape():
+    shipped = load_file(ROOT / "plugins/hoverbench_plugins/attention/pretrained.safetensors")
+    assert {name: array.shape for name, array in pretrain(3).items()} == {
+        name: array.shape for name, array in shipped.items()
+    }

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import hoverbench as hb
-from support import TINY, controller, write
+from support import TINY, controller, watch, write
 
 NAME = "=1+1 <img src=x onerror=alert(1)></script> $\\frac$ 50% a_b & {c} | #^~"
 
@@ -27,21 +27,6 @@ def filled(tmp_path_factory):
         folder / "odd.yaml", ["static", "sweep", f"mappo:{TINY}"], sweep={"drones.count": [2, 3]}, **options
     )
     return folder
-
-
-def watch(page):
-    """Console errors, dialogs, and requests for anything but the page itself."""
-    trouble = []
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
-    page.on(
-        "request",
-        lambda request: (
-            request.is_navigation_request() or request.url.startswith("data:") or trouble.append(request.url)
-        ),
-    )
-    return trouble
 
 
 def test_csv_keeps_formulas_inert_and_numbers_whole(cli, filled):
@@ -95,23 +80,6 @@ def test_marl_eval_reads_every_seed_of_the_export(cli, filled):
             assert matrices[row.controller.replace(",", ";")][:, k] == pytest.approx(by_seed)
     cli(f"run copy/odd.yaml -c mappo:{TINY} --set drones.count=2 --seeds 3 --jobs 1 --store copy")
     assert (exported().code, "Run the first with --seeds 3" in exported().err) == (2, True)
-
-
-def test_the_report_works_offline(cli, filled, page):
-    assert cli("report --store", filled).code == 0
-    # Two boards of four figures, three sweep curves, and four across scenarios.
-    assert (
-        len(list(Path("report/figures").glob("*.pdf")))
-        == len(list(Path("report/figures").glob("*.png")))
-        == 15
-    )
-    shutil.rmtree("report/figures")
-    trouble = watch(page)
-    page.goto(Path("report/index.html").resolve().as_uri())
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1020] * 15
-    assert page.locator("h2").first.inner_text() == f"{NAME} [drones.count=2]"
-    assert "--sweep=drones.count=2,3" in page.locator("pre").inner_text()
-    assert trouble == []
 
 
 def test_the_replay_follows_its_slider(cli, store, page):

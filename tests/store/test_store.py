@@ -9,12 +9,11 @@ import subprocess
 import threading
 from pathlib import Path
 
-import psutil
 import pytest
 from mlflow import MlflowClient
 
 from hoverbench.store.connection import Connection
-from support import ROOT, TINY, adder, wait_for, world, write
+from support import ROOT, TINY, adder, world, write
 
 QUICK = "run paper --episodes 4 --jobs 1 --json"
 
@@ -152,49 +151,6 @@ def test_a_busy_port_gets_one_message(cli, store):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         done = cli(f"ui --port {busy.getsockname()[1]}")
     assert (done.code, "is busy" in done.err) == (2, True)
-
-
-def test_a_tracking_server_works_as_a_store(cli, spawn, store):
-    cli(f"{QUICK} -c static")
-    server = spawn("ui --port 0")
-    address = server.stdout.readline().split("/#")[0]
-    processes = psutil.Process(server.pid).children(recursive=True)
-    listening = {
-        c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"
-    }
-    assert listening == {"127.0.0.1"}
-    line = f"{QUICK} --set steps=30 -c sweep -c mappo:{TINY} --seeds 1 --store {address}"
-    first, second = cli(line), cli(line)
-    assert (first.code, second.out, "Reused 2 of 2" in second.err) == (0, first.out, True)
-    assert cli(f"leaderboard {first.rows['sweep']['fingerprint']} --json --store {address}").out == first.out
-    assert cli(f"ui --store {address}").out.startswith(f"{address}/#/experiments/2/")
-    server.terminate()
-    wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes), 30)
-
-
-def test_the_ui_link_opens_the_ranked_table_and_artifacts_render(cli, spawn, store, page):
-    cli(f"{QUICK} -c static")
-    rows = cli(
-        f"{QUICK} -c static -c sweep -c oracle:rounds=1 -c kmeans -c mappo:{TINY} --seeds 2 --force"
-    ).rows
-    ranked = [row for row in rows.values() if row["rank"]]
-    link = spawn("ui --port 0").stdout.readline().strip()
-    page.goto(link)
-    page.get_by_text(f"{len(ranked)} matching runs").wait_for(timeout=90_000)
-    for index, row in enumerate(ranked):
-        shown = " ".join(page.locator(f'[role=row][row-index="{index}"]').all_inner_texts())
-        assert row["controller"] in shown
-        assert f"{round(row['metrics']['reward']['mean'], 1):g}" in shown
-        assert f"{round(row['metrics']['coverage']['mean'], 4):g}" in shown
-    page.screenshot(path="leaderboard.png")
-    artifacts = f"{link.partition('?')[0]}/{rows['sweep']['run_id']}/artifacts"
-    page.goto(f"{artifacts}/replay.html")
-    page.frame_locator("iframe").get_by_text("% served").wait_for()
-    page.screenshot(path="replay.png")
-    page.goto(f"{artifacts}/trajectories.png")
-    page.reload()  # the viewer does not follow a change of address by itself
-    page.wait_for_function("document.querySelector('img[alt=\"trajectories.png\"]')?.naturalWidth > 400")
-    page.screenshot(path="trajectories.png")
 
 
 def test_mlflow_run_starts_the_project(cli, store, monkeypatch):

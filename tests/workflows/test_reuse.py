@@ -90,7 +90,7 @@ def test_fewer_seeds_keep_those_that_still_hold(cli, store, monkeypatch):
 
     adder("float(os.environ['STEP'])"), monkeypatch.setenv("STEP", "1")
     cli(MINE, "--seeds=3"), trainings()
-    assert (cli(MINE, "--seeds=1", "--force").code, trainings(), seeds()) == (0, 1, 3)
+    assert (cli(MINE, "--seeds=1", "--force").code, trainings(), seeds()) == (0, 3, 3)
     monkeypatch.setenv("STEP", "2")
     assert (step_m(cli(MINE, "--seeds=1")), trainings(), seeds()) == (4, 1, 1)
 

@@ -96,7 +96,7 @@ def test_learners_of_one_seed_tie_and_trial_runs_are_no_extra_scenarios(store):
     assert {(row["rank"], row["rank_worst"]) for row in results} == {(1, 2)}
     assert repr(results).count(" 1-2 ") == 4
     assert results.boards[0].places[1].behind.bounds is None
-    assert aggregate(results.boards) is None
+    assert aggregate(results) is None
 
 
 def test_python_takes_names_classes_and_instances_and_gives_dataframes(store):
@@ -152,7 +152,7 @@ def test_a_class_cannot_take_a_built_ins_row():
         def start(self, mission, rngs):
             return lambda obs: obs.drone_xy_m * 0
 
-    with pytest.raises(hb.InputError, match=r"'sweep' of .*Impostor is taken by hoverbench"):
+    with pytest.raises(hb.InputError, match=r"'sweep' is taken twice: by hoverbench .*Impostor"):
         hb.run("paper", Impostor)
 
 

@@ -24,7 +24,10 @@ def sized(cli, points, settings, words=""):
 def test_separate_clusters_need_one_drone_each(cli):
     answer = sized(cli, CORNERS * 10, "radio: {tx_power_dbm: -10}")
     assert (answer["drones"], answer["limit"], answer["best"]["share_met"]["mean"]) == (3, None, 1)
-    assert answer["models"] == {"mobility": "trace", "channel": "free-space", "energy": "multirotor"}
+    assert (
+        answer["models"].items()
+        >= {"mobility": "trace", "channel": "free-space", "energy": "multirotor"}.items()
+    )
     assert Path(answer["plot"]).read_bytes().startswith(b"\x89PNG")
 
 

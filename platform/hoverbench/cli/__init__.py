@@ -20,6 +20,7 @@ from hoverbench.cli import (
     run,
     show,
     size,
+    tune,
     ui,
 )
 from hoverbench.errors import ContractError, InputError
@@ -32,6 +33,7 @@ COMMANDS = {
     "show": show,
     "new": new,
     "check": check,
+    "tune": tune,
     "regress": regress,
     "report": report,
     "replay": replay,

@@ -128,6 +128,7 @@ class Metric(Component):
 class Controller(Component):
     kind = "controller"
     sees: ClassVar[Level] = "local"
+    search_space: ClassVar[dict[str, str]] = {}  # for `tune`, by parameter: "LOW..HIGH" or "A,B"
 
     @abstractmethod
     def start(self, mission: Mission, rngs: Rngs) -> Act:

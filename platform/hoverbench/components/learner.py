@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
@@ -56,6 +57,8 @@ class Learner(Controller):
     checkpoint: str | None = Field(None, coerce_numbers_to_str=True)
     """Score this saved policy without training: a checkpoint file, or the id of an MLflow run."""
 
+    _start: Callable[[Mission, Rngs], Act] | None = None  # with its weights, from `hb.load_policy`
+
     @abstractmethod
     def trainer(self, ground: TrainingGround) -> Trainer: ...
 
@@ -64,4 +67,8 @@ class Learner(Controller):
         """Like `Controller.start`. Raise `hb.InputError` if the weights do not suit the mission."""
 
     def start(self, mission: Mission, rngs: Rngs) -> Act:
-        raise ContractError(f"{self.name} is a learner: call policy() with trained weights")
+        if self._start is None:
+            raise ContractError(
+                f"{self.name} is a learner: train it, or get a trained one from hb.load_policy"
+            )
+        return self._start(mission, rngs)

@@ -154,7 +154,9 @@ class Registry:
         known, parameters = self.of_kind(kind), dict(spec)
         name = parameters.pop("name")
         if name not in known:
-            raise sourced.error(path, f"unknown {kind} '{name}'; {suggest(name, known)}")
+            hint = suggest(name, known)
+            hint += "" if hint.endswith("?") else ", or load its file with --plugin"
+            raise sourced.error(path, f"unknown {kind} '{name}'; {hint}")
         return sourced.validate(known[name], parameters, path)
 
 

@@ -47,7 +47,8 @@ def is_built_in(component: Component | type[Component]) -> bool:
 def own_digest() -> str:
     """Covers all of hoverbench that can change a score. A process keeps the code that it first imported."""
     core = [sorted((_CORE / part).glob("*.py")) for part in _SCORING_PARTS]
-    return digest([core, module_files(BUILT_IN)])
+    weights = sorted((_locate(BUILT_IN) or _CORE).rglob("*.safetensors"))
+    return digest([core, module_files(BUILT_IN), weights])
 
 
 @cache

@@ -61,6 +61,7 @@ class Trial:
     train_steps: int = 0
     train_s: float = 0.0
     score_s: float = 0.0
+    decide_ms: float | None = None
     physics: Physics = field(default_factory=dict)
     error: str | None = None
     traceback: str = ""

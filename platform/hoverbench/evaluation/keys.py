@@ -3,10 +3,17 @@
 from dataclasses import replace
 from functools import cache
 
+from hoverbench.components.kinds import Controller
+from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Plugin, Registry
 from hoverbench.components.source import library_versions, own_digest, own_libraries
 from hoverbench.evaluation.jobs import Job
 from hoverbench.files import digest
+
+
+def settings_key(controller: Controller) -> str:
+    """Names a controller's settings, whatever its training budget."""
+    return digest([controller.name, controller.model_dump(exclude={*Learner.model_fields, "device"})])
 
 
 class Keys:
@@ -32,14 +39,14 @@ class Keys:
             return None
         job = replace(job, world=job.world.without_metrics)
         libraries = [self._versions(plugin.source.libraries) for plugin in self.plugins(job)]
-        return digest([job.world.setting, self._flier(job), libraries])
+        return digest([job.world.setting, self.flier(job), libraries])
 
     def score(self, job: Job) -> str | None:
         """Someone else's code can depend on anything, so its scores have no key and are never reused."""
         if not job.is_built_in:
             return None
         metrics = job.world.resolved()["metrics"]
-        return digest([job.world.fingerprint, metrics, self._flier(job), job.saved_policy, job.episodes])
+        return digest([job.world.fingerprint, metrics, self.flier(job), job.saved_policy, job.episodes])
 
-    def _flier(self, job: Job) -> list[object]:
+    def flier(self, job: Job) -> list[object]:
         return [job.controller.name, job.controller.model_dump(), job.seed, self.code(job), own_libraries()]

@@ -1,5 +1,6 @@
 """Flying a controller through episodes."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from hoverbench.components.kinds import Controller
 from hoverbench.components.learner import Arrays, Learner
 from hoverbench.components.mission import Array
-from hoverbench.components.observation import Act
+from hoverbench.components.observation import Act, Action, Observation
 from hoverbench.errors import ContractError
 from hoverbench.evaluation.metrics import TIMELINES, Tally
 from hoverbench.simulation.frames import Frame, take_frame
@@ -17,6 +18,7 @@ from hoverbench.simulation.simulator import Outcome, Simulator
 from hoverbench.simulation.world import World
 
 _MOST_FRAMES = 120
+_WARM_UP_CALLS = 2  # in which a controller may still be compiling
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,26 @@ class Scores:
     timeline: dict[str, Array]  # by metric, the mean at each step, (steps,)
     frames: list[Frame]  # of the first episode
     swap_steps: list[Array]  # for each episode, the step of each swap
+    decide_ms: float  # the controller's time for one step of one episode
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._calls: list[tuple[float, int]] = []  # the seconds and episodes of each
+
+    def timed(self, act: Act, episodes: int) -> Act:
+        def timed_act(obs: Observation) -> Array | Action:
+            started = time.perf_counter()
+            action = act(obs)
+            self._calls.append((time.perf_counter() - started, episodes))
+            return action
+
+        return timed_act
+
+    @property
+    def mean_ms(self) -> float:
+        seconds, decisions = np.sum(self._calls[_WARM_UP_CALLS:] or self._calls[-1:], axis=0)
+        return float(f"{1000 * seconds / decisions:.3g}")
 
 
 def fly(simulator: Simulator, act: Act, pilot: Pilot) -> Iterator[Outcome]:
@@ -60,11 +82,12 @@ def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | N
     timeline = {key: np.zeros(steps) for key in TIMELINES}
     frames: list[Frame] = []
     swap_steps: list[Array] = []
+    stopwatch = _Stopwatch()
     for batch in episodes.batches(batch_size or world.batch_size):
         simulator = Simulator(world, batch)
         tally = Tally(simulator)
         frames = frames or [take_frame(simulator)]
-        for outcome in fly(simulator, pilot.start(world, batch), pilot):
+        for outcome in fly(simulator, stopwatch.timed(pilot.start(world, batch), len(batch)), pilot):
             tally.add(outcome)
             if not batches and (simulator.step_count % stride == 0 or simulator.done):
                 frames.append(take_frame(simulator))
@@ -77,4 +100,5 @@ def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | N
         timeline,
         frames,
         swap_steps,
+        stopwatch.mean_ms,
     )

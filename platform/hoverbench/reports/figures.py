@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
 from hoverbench.reports.style import COLUMN_IN, MOST_SERIES, Palette, add_legend, styled, wrapped
 from hoverbench.results.aggregate import Aggregate, Interval
@@ -89,9 +89,7 @@ def _forest(x_label: str, bars: Sequence[_Bar], *, enlarge: bool = True) -> Figu
         axes.set_ylim(len(group) - 0.5, -0.5)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.grid(alpha=0.25, linewidth=0.5)
-        if group is not bars:
-            axes.set_title("the leaders, enlarged", loc="left")
-    panels[-1].set_xlabel(wrapped(x_label, 36))
+        axes.set_xlabel(wrapped(x_label if group is bars else "the leaders, enlarged", 36))
     return figure
 
 
@@ -130,6 +128,28 @@ def pareto(series: Sequence[Series], palette: Palette) -> Figure:
         label="Pareto front",
     )
     axes.xaxis.set_major_locator(MaxNLocator(5))
+    add_legend(figure)
+    return figure
+
+
+@styled
+def speed(series: Sequence[Series], metric: str, palette: Palette) -> Figure:
+    figure, axes = _axes("time to decide one step (ms)", series[0].row.columns[metric].title)
+    for one in series:
+        found = _interval(one.row, metric)
+        axes.errorbar(
+            one.row.decide_ms or 0,
+            found[0],
+            _errors([found]),
+            ls="",
+            label=one.label,
+            **palette.marks(one.colour_of),
+        )
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    low_ms, high_ms = np.log10(axes.get_xlim())
+    axes.set_xlim(10 ** np.floor(low_ms), 10 ** np.ceil(high_ms))  # so that it has two labels at least
     add_legend(figure)
     return figure
 

@@ -27,7 +27,7 @@ def font_file(text: str) -> str:
 
 @cache
 def _family_of(character: str) -> str | None:
-    installed = sorted({font.name for font in font_manager.fontManager.ttflist if _is_for_text(font.name)})
+    installed = sorted({font.name for font in font_manager.fontManager.ttflist if _is_for_text(font)})
     for family in [*families(), *installed]:
         if ord(character) in _characters(family):
             if family not in families():
@@ -36,8 +36,9 @@ def _family_of(character: str) -> str | None:
     return None
 
 
-def _is_for_text(family: str) -> bool:
-    return not any(word in family for word in ("Last Resort", "Emoji", "STIX", "cm"))
+def _is_for_text(font: font_manager.FontEntry) -> bool:
+    is_regular = font.weight in (400, "normal") and font.style == "normal"
+    return is_regular and not any(word in font.name for word in ("Last Resort", "Emoji", "STIX", "cm"))
 
 
 def _file(family: str) -> str:

@@ -35,9 +35,13 @@ class Board:
         self.metric, self.rows = metric, rows
         # The plainest way to ask for this board, in its newest words.
         self.first = min(rows, key=lambda row: (len(row.settings), -row.logged_ms))
-        self.title = self.first.title
+        self.settings = self.first.settings  # and what else tells it from a namesake
         self.columns = {name: column for row in rows for name, column in row.columns.items()}
         self.scored = self._best_first([row for row in rows if row.status == "ok" and metric in row.columns])
+
+    @property
+    def title(self) -> str:
+        return titled(self.first.scenario, self.settings)
 
     def _best_first(self, rows: list[Row]) -> list[Row]:
         def key(row: Row) -> tuple[float, str]:
@@ -102,7 +106,7 @@ def _tell_namesakes_apart(boards: list[Board]) -> None:
                 for key in list(keys)[:4]
                 if key in identity
             }
-            board.title = titled(board.first.scenario, board.first.settings | differences)
+            board.settings = board.first.settings | differences
 
 
 class Results:

@@ -17,7 +17,18 @@ from hoverbench.scenario.levels import LEVELS, Level
 from hoverbench.scenario.options import spell
 
 FORMAT = 2
-_STORED = ("seed", "curve", "train_steps", "train_s", "score_s", "physics", "error", "traceback", "run_id")
+_STORED = (
+    "seed",
+    "curve",
+    "train_steps",
+    "train_s",
+    "score_s",
+    "decide_ms",
+    "physics",
+    "error",
+    "traceback",
+    "run_id",
+)
 SAME_TRACKS = "trained and tested on the same tracks"
 _FOUND_ON_READING = ("outdated", "later_failure", "experiment_id", "logged_ms")
 
@@ -26,9 +37,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def spelt(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={spell(value)}" for key, value in settings.items())
+
+
 def titled(scenario: str, settings: dict[str, Any]) -> str:
-    changes = ", ".join(f"{key}={spell(value)}" for key, value in settings.items())
-    return f"{scenario} [{changes}]" if changes else scenario
+    return f"{scenario} [{spelt(settings)}]" if settings else scenario
 
 
 @dataclass
@@ -118,6 +132,12 @@ class Row:
         return sum(trial.train_s for trial in self.trials) / len(self.trials)
 
     @property
+    def decide_ms(self) -> float | None:
+        """The controller's time for one step of one episode. Version 0.1 did not record it."""
+        times_ms = [trial.decide_ms for trial in self.trials if trial.decide_ms is not None]
+        return float(f"{np.mean(times_ms):.3g}") if times_ms else None
+
+    @property
     def notes(self) -> list[str]:
         if self.error:
             return [f"failed: {self.error}"]
@@ -146,6 +166,7 @@ class Row:
         summary |= {
             "metrics": {metric: self.estimate(metric).to_json() for metric in self.columns},
             "notes": self.notes,
+            "decide_ms": self.decide_ms,
         }
         if self.learned:
             summary |= {"train_steps": self.training_steps, "train_s": self.training_s}

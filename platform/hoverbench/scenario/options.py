@@ -21,7 +21,16 @@ def parse_setting(text: str) -> tuple[str, Any]:
 def parse_sweep(text: str) -> tuple[str, list[Any]]:
     """`drones.count=3,4,5`"""
     key, values = _split_assignment(text, f"--sweep {text}")
-    return key, [_value(value, f"--sweep {text}") for value in _split_commas(values)]
+    return key, parse_values(values, f"--sweep {text}")
+
+
+def parse_search(text: str) -> tuple[str, str]:
+    """`width=32..256` or `width=32,64`"""
+    return _split_assignment(text, f"--search {text}")
+
+
+def parse_values(text: str, source: str) -> list[Any]:
+    return [_value(value, source) for value in _split_commas(text)]
 
 
 def parse_controller(text: str) -> dict[str, Any]:

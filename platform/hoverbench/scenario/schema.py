@@ -1,6 +1,7 @@
 """Every key of a scenario, with its default, bounds and meaning."""
 
 import math
+from itertools import repeat
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -93,6 +94,8 @@ class Fleet(Parameters):
     """Speed of the climb to altitude."""
     max_move_m: float = Field(300, ge=0, le=limits.AREA_M)
     """Longest move in one step."""
+    moves_m: tuple[Point, ...] | None = Field(None, min_length=1, max_length=limits.MOVES)
+    """The only moves that can be flown, each [dx, dy]. Any other order becomes the nearest of them."""
     capacity: int = Field(40, ge=1, le=limits.USERS)
     """Most users that one drone serves."""
     battery_wh: float = Field(130, ge=0.001, le=1e9)
@@ -105,6 +108,12 @@ class Fleet(Parameters):
     @model_validator(mode="after")
     def _starts_in_range(self) -> Self:
         _require_range("altitude_range_m", self.altitude_range_m, "altitude_m", self.altitude_m)
+        if (
+            longest_m := max(map(math.dist, self.moves_m or (), repeat((0, 0))), default=0)
+        ) > self.max_move_m:
+            raise BadKeyError(
+                "moves_m", f"has a move of {longest_m:g} m, above max_move_m = {self.max_move_m:g}"
+            )
         return self
 
 

@@ -1,30 +1,28 @@
-"""The PettingZoo interface: one episode at a time of the batched simulator."""
+"""The PettingZoo interface to the batched simulator."""
 
-import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
+from hoverbench.components.kinds import Controller
 from hoverbench.components.mission import Array
 from hoverbench.components.registry import PluginSource
-from hoverbench.errors import ContractError, InputError, suggest
-from hoverbench.scenario.levels import LEVELS, Level
-from hoverbench.simulation.flat import Encoder, action_size, flat_observation, flat_state, moves_from_actions
-from hoverbench.simulation.frames import Backdrop, take_frame
-from hoverbench.simulation.picture import draw_frame
-from hoverbench.simulation.seeding import Episodes, Split
-from hoverbench.simulation.simulator import Simulator
-from hoverbench.simulation.world import World, load_world
+from hoverbench.errors import ContractError, InputError
+from hoverbench.scenario.levels import Level
+from hoverbench.simulation.agents import Moves
+from hoverbench.simulation.flat import Encoder
+from hoverbench.simulation.rounds import Rounds
+from hoverbench.simulation.seeding import Split
+from hoverbench.simulation.world import load_world
 
 ByAgent = dict[str, Any]
 
 
 class DroneEnv(ParallelEnv):  # type: ignore[misc]
-    """`reset(seed=s)` starts run s at its first episode, and each plain `reset()` takes the next."""
+    """Its agents are the drones of all its worlds."""
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "hoverbench_v0",
@@ -33,98 +31,68 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         "is_parallelizable": True,
     }
 
-    def __init__(
-        self,
-        world: World,
-        sees: Level = "local",
-        split: Split = "train",
-        encoder: Encoder | None = None,
-        render_mode: str | None = "rgb_array",
-    ) -> None:
-        for key, value, known in [
-            ("sees", sees, [k for k, v in LEVELS.items() if v.ranked]),
-            ("split", split, get_args(Split)),
-        ]:
-            if value not in known:
-                raise InputError(f"{key}: unknown value {value!r}; {suggest(value, known)}")
+    def __init__(self, rounds: Rounds, render_mode: str | None = "rgb_array") -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode: only 'rgb_array' is supported, not {render_mode!r}")
-        self.mission, self.render_mode = world.mission, render_mode
-        self._world, self._sees, self._split, self._encoder = (
-            world.without_metrics,
-            sees,
-            split,
-            encoder or flat_observation,
-        )
-        self._run = secrets.randbits(63) if split == "train" else 0
-        self._next_episode = 0
-        self._simulator = Simulator(world, Episodes("train", range(1)))
-        self.possible_agents = [f"drone_{u}" for u in range(world.mission.drones.count)]
+        self._rounds, self.mission, self.render_mode = rounds, rounds.mission, render_mode
+        self._drones = range(self.mission.drones.count)
+        prefixes = [f"world_{w}_" for w in range(rounds.worlds)] if rounds.worlds > 1 else [""]
+        self.possible_agents = [f"{prefix}drone_{u}" for prefix in prefixes for u in self._drones]
         self.agents: list[str] = []
-        low, high = (-np.inf, np.inf) if encoder else (0.0, 1.0)
-        seen = Box(low, high, self._observe()["drone_0"].shape, np.float32)
-        self.observation_spaces = dict.fromkeys(self.possible_agents, seen)
-        self.action_spaces = {
-            agent: Box(-1.0, 1.0, (action_size(self.mission),), np.float32) for agent in self.possible_agents
-        }
-        self.state_space = Box(0.0, 1.0, self.state().shape, np.float32)
+        self.observation_spaces = dict.fromkeys(self.possible_agents, rounds.observation_space)
+        self.action_spaces = {agent: rounds.action_space() for agent in self.possible_agents}
+        one = rounds.state_space
+        self.state_space = type(one)(0.0, 1.0, (rounds.worlds * one.shape[0],), np.float32)
 
-    def observation_space(self, agent: str) -> Box:
+    def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> Box:
+    def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """`options={"episode": k}` jumps to episode k of the run."""
-        if seed is not None:
-            if not 0 <= seed < 2**64:
-                raise InputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-            self._run, self._next_episode = int(seed), 0
-        episode = (options or {}).get("episode", self._next_episode)
-        self._simulator = Simulator(
-            self._world, Episodes(self._split, range(episode, episode + 1), self._run)
-        )
-        self._next_episode, self.agents = episode + 1, list(self.possible_agents)
-        return self._observe(), {agent: {} for agent in self.agents}
+        self.agents = list(self.possible_agents)
+        return self._by_agent(self._rounds.reset(seed, options)), {agent: {} for agent in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        agents = self.agents
+        agents, drones = self.agents, self._drones
         if not agents:
             raise ContractError("no mission is running; call reset()")
         if len(actions) < len(agents):
             raise ContractError(f"every drone needs an action; missing: {sorted(set(agents) - set(actions))}")
-        outcome = self._simulator.step(
-            moves_from_actions(self.mission, np.array([[actions[a] for a in agents]]))
-        )
-        done = self._simulator.done
-        info = {"served": outcome.served.item(), "energy_kj": outcome.energy_kj.item()}
+        outcome = self._rounds.step([actions[agent] for agent in agents])
+        done = self._rounds.simulator.done
         if outcome.drone_reward is None:
-            rewards = dict.fromkeys(agents, outcome.reward.item())
+            rewards = [reward for reward in outcome.reward.tolist() for _ in drones]
         else:
-            rewards = dict(zip(agents, outcome.drone_reward[0].tolist(), strict=True))
+            rewards = outcome.drone_reward.ravel().tolist()
+        totals = zip(outcome.served.tolist(), outcome.energy_kj.tolist(), strict=True)
+        infos = [{"served": served, "energy_kj": energy_kj} for served, energy_kj in totals for _ in drones]
         if done:
             self.agents = []
         return (
-            self._observe(),
-            rewards,
+            self._by_agent(self._rounds.observe()),
+            self._by_agent(rewards),
             dict.fromkeys(agents, done),  # the mission ends for good: a termination, not a truncation
             dict.fromkeys(agents, False),
-            {agent: info.copy() for agent in agents},
+            self._by_agent(infos),
         )
 
     def state(self) -> Array:
-        state: Array = flat_state(self.mission, self._simulator.observe("global"))[0]
-        return state
+        return self._rounds.state().ravel()
 
     def render(self) -> Array:
-        return np.array(draw_frame([take_frame(self._simulator)], Backdrop.of(self.mission)))
+        return self._rounds.render()
 
-    def _observe(self) -> ByAgent:
-        rows = self._encoder(self.mission, self._simulator.observe(self._sees))[0]
-        return dict(zip(self.possible_agents, rows, strict=True))
+    def flown_by(self, controller: Controller) -> Callable[[], ByAgent]:
+        """A function that gives the controller's actions for the present step."""
+        actions = self._rounds.flown_by(controller)
+        return lambda: self._by_agent(actions())
+
+    def _by_agent(self, rows: Iterable[Any]) -> ByAgent:
+        return dict(zip(self.possible_agents, rows, strict=False))  # strict would cost an exception a call
 
 
 def parallel_env(
@@ -134,7 +102,12 @@ def parallel_env(
     plugins: Iterable[PluginSource] = (),
     sees: Level = "local",
     split: Split = "train",
+    encoder: Encoder | None = None,
+    moves: Moves = None,
+    worlds: int = 1,
     render_mode: str | None = "rgb_array",
 ) -> DroneEnv:
     """A PettingZoo environment. It plays training episodes, so a policy never meets its test episodes."""
-    return DroneEnv(load_world(scenario, settings, plugins), sees, split, render_mode=render_mode)
+    return DroneEnv(
+        Rounds(load_world(scenario, settings, plugins), worlds, sees, split, encoder, moves), render_mode
+    )

@@ -84,6 +84,15 @@ class Step:
         return self._pose.altitudes_m(self._mission)
 
     @property
+    def previous_altitude_m(self) -> Array:
+        return self._before.altitudes_m(self._mission)
+
+    @property
+    def extras(self) -> dict[str, Array]:
+        """What the association passed on with its assignment."""
+        return {name: array.copy() for name, array in (self._service.admission.extras or {}).items()}
+
+    @property
     def tx_power_dbm(self) -> Array:
         return self._pose.powers_dbm(self._mission)
 

@@ -24,14 +24,17 @@ class _Kernel:
     def _compiled(self) -> Any:
         import numba
 
+        # Without the check, a wrong index in someone's kernel would give a wrong score and no error.
+        is_ours = self.py_func.__module__.partition(".")[0] in ("hoverbench", "hoverbench_plugins")
+        compiled = functools.partial(numba.njit, self.py_func, error_model="numpy", boundscheck=not is_ours)
         # Numba's cache watches only the kernel's own file. It names its files after the function,
         # so a digest in that name extends the watch to everything that gets compiled in.
         # A RuntimeError means that neither the install nor the home folder can hold a cache.
         with contextlib.suppress(_OpaqueError, RuntimeError):
             digest = hashlib.sha256(repr(list(_ingredients(self.py_func, [], set()))).encode())
             self.py_func.__qualname__ += f"_{digest.hexdigest():.12}"
-            return numba.njit(self.py_func, cache=True, error_model="numpy")
-        return numba.njit(self.py_func, error_model="numpy")
+            return compiled(cache=True)
+        return compiled()
 
     @property
     def _numba_type_(self) -> Any:

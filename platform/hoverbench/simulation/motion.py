@@ -64,12 +64,15 @@ class Motion:
             mission.drones.climb_mps * mission.step_s,
         )
 
+        self._choices_m = np.array(mission.drones.moves_m, float) if mission.drones.moves_m else None
+
     def follow(self, pose: Pose, action: Any, on_air: Array) -> Order:
         """A drone that is off the air stays as it is. A NaN or infinite move is a FloatingPointError."""
         has_targets = isinstance(action, Action)
         moves_m = _numbers(action.move_m if has_targets else action, "moves", pose.xy_m.shape)
+        allowed_m = moves_m if self._choices_m is None else self._nearest_choices(moves_m, self._choices_m)
         ordered = Pose(
-            _fly(pose.xy_m, moves_m, on_air, self._max_move_m, self._area_m),
+            _fly(pose.xy_m, allowed_m, on_air, self._max_move_m, self._area_m),
             pose.altitude_m,
             pose.tx_power_dbm,
         )
@@ -79,6 +82,12 @@ class Motion:
                 pose.tx_power_dbm, action.tx_power_dbm, "tx_power_dbm", on_air
             )
         return Order(moves_m, ordered)
+
+    def _nearest_choices(self, moves_m: Array, choices_m: Array) -> Array:
+        if not np.isfinite(moves_m).all():
+            raise FloatingPointError
+        chosen_m: Array = choices_m[nearest_move(moves_m, choices_m)]
+        return chosen_m
 
     def climb(self, from_m: Array, to_m: Array) -> Array:
         reached_m: Array = np.minimum(
@@ -97,6 +106,12 @@ class Motion:
         low, high = self._controls[name]
         target = np.minimum(np.maximum(target, low), high)
         return np.where(on_air, self.climb(present, target) if name == "altitude_m" else target, present)
+
+
+def nearest_move(moves_m: Array, choices_m: Array) -> Array:
+    """The index of the nearest choice (K, 2) to each move (..., 2). The first wins a tie."""
+    index: Array = (np.square(choices_m).sum(1) - 2 * moves_m @ choices_m.T).argmin(-1)
+    return index
 
 
 def _numbers(given: Any, name: str, shape: tuple[int, ...]) -> Array:

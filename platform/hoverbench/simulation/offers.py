@@ -1,6 +1,6 @@
 """What an association rule chooses from. B episodes, N users, and S stations: the drones, then any towers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from hoverbench.simulation.motion import Pose
 class Assignment:
     server: Array  # (B, N), -1 for none
     rate_mbps: Array | None = None  # (B, N); without it, a station shares its bandwidth equally
+    extras: dict[str, Array] = field(default_factory=dict)  # for objectives and metrics, as `step.extras`
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Admission:
     load: Array  # (B, S)
     served: Array  # (B,)
     rate_mbps: Array | None = None
+    extras: dict[str, Array] | None = None
 
 
 class Spectrum:

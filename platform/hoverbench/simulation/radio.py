@@ -68,16 +68,20 @@ class Radio:
         self._height_gap_m = mission.height_gap_m
 
     def serve(self, pose: Pose, user_xy_m: Array, active: Array, on_air: Array, history: History) -> Service:
+        links, gain, signal, on_air = self.propagate(pose, user_xy_m, on_air)
+        offers = Offers(self._spectrum, pose, links, gain, signal, active, on_air, history)
+        chosen = self._assign(offers)
+        return Service(self._spectrum, offers, chosen if self._trusted else self._vetted(chosen, offers))
+
+    def propagate(self, pose: Pose, user_xy_m: Array, on_air: Array) -> tuple[Links, Array, Array, Array]:
+        """Every station's links, their gains, their signals, and which stations are on the air."""
         xy_m, gap_m, power = pose.xy_m, self._height_gap_m, None
         if not self._alike:
             xy_m, gap_m, power, on_air = self._stations(pose, on_air)
         links = Links(xy_m, user_xy_m, radio_kernels.ground_m2(xy_m, user_xy_m), gap_m)
         shape, channel = links.ground_m2.shape, self._mission.channel
         gain = checked(self._gain(links), shape, np.float32, channel, "losses (episodes, drones, users)")
-        signal = gain if power is None else gain * power
-        offers = Offers(self._spectrum, pose, links, gain, signal, active, on_air, history)
-        chosen = self._assign(offers)
-        return Service(self._spectrum, offers, chosen if self._trusted else self._vetted(chosen, offers))
+        return links, gain, gain if power is None else gain * power, on_air
 
     def _stations(self, pose: Pose, on_air: Array) -> tuple[Array, Any, Array | None, Array]:
         """The drones, then the towers: positions, heights above the users, relative powers, and who is on."""
@@ -134,4 +138,4 @@ class Radio:
             rate_mbps = finite(given.rate_mbps, server.shape, rule, "rates (episodes, users)")
             refuse(rate_mbps < 0, "gave a negative rate")
             rate_mbps[whole < 0] = 0
-        return Admission(whole, load, load.sum(1), rate_mbps)
+        return Admission(whole, load, load.sum(1), rate_mbps, given.extras)

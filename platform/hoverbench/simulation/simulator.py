@@ -1,7 +1,6 @@
 """B episodes of one world, stepped together through the stages. docs/model.md states the rules."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,8 @@ class Simulator:
     def __init__(self, world: World, episodes: Episodes) -> None:
         self.world, self.episodes, self.mission, self.step_count = world, episodes, world.mission, 0
         mission, fleet, seed = world.mission, world.scenario.drones, world.scenario.evaluation.seed
-        self._tracks_xy_m, self._tracks_active = tracks = draw_users(world, episodes)
-        self._future = cache(lambda: (tracks[0].copy(), tracks[1].copy()))  # copied once, not at every step
+        self._tracks_xy_m, self._tracks_active = draw_users(world, episodes)
+        self._copied_tracks: tuple[Array, Array] | None = None
         self._working = (
             draw_working(fleet.failures, mission, episodes.rngs(seed, "faults")) if fleet.failures else None
         )
@@ -122,6 +121,11 @@ class Simulator:
             self._visible[level] = visible_fields(level, self.mission.drones.sensing_m)
         scene = Scene(self.mission, self.step_count, self.pose, self.service, self.on_air, self._future)
         return scene.observe(self._visible[level], self._batteries.level)
+
+    def _future(self) -> tuple[Array, Array]:
+        """Copied once, not at every step."""
+        self._copied_tracks = self._copied_tracks or (self._tracks_xy_m.copy(), self._tracks_active.copy())
+        return self._copied_tracks
 
     def _update_on_air(self) -> None:
         self.on_air: Array = self._batteries.ready

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hoverbench.scenario.levels import Level
+from hoverbench.simulation.agents import Moves
 from hoverbench.simulation.flat import Encoder
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.simulator import Simulator
@@ -11,6 +12,7 @@ from hoverbench.simulation.world import World
 
 if TYPE_CHECKING:
     from hoverbench.simulation.env import DroneEnv
+    from hoverbench.simulation.vector_env import DroneVectorEnv
 
 
 class TrainingGround:
@@ -24,8 +26,20 @@ class TrainingGround:
         """These training episodes in one batch. Each training seed has episodes of its own."""
         return Simulator(self._world, Episodes("train", episodes, self._run))
 
-    def parallel_env(self, sees: Level = "local", encoder: Encoder | None = None) -> "DroneEnv":
+    def parallel_env(
+        self, sees: Level = "local", encoder: Encoder | None = None, moves: Moves = None, worlds: int = 1
+    ) -> "DroneEnv":
         """Give each environment its own seed at its first reset, derived from `self.seed`."""
         from hoverbench.simulation.env import DroneEnv
+        from hoverbench.simulation.rounds import Rounds
 
-        return DroneEnv(self._world, sees, "train", encoder)
+        return DroneEnv(Rounds(self._world, worlds, sees, "train", encoder, moves))
+
+    def vector_env(
+        self, worlds: int, sees: Level = "local", encoder: Encoder | None = None, moves: Moves = None
+    ) -> "DroneVectorEnv":
+        """It resets in the step that ends an episode. Give it `self.seed` at its first reset."""
+        from hoverbench.simulation.rounds import Rounds
+        from hoverbench.simulation.vector_env import DroneVectorEnv
+
+        return DroneVectorEnv(Rounds(self._world, worlds, sees, "train", encoder, moves), "SameStep")

@@ -1,6 +1,6 @@
 """The simulator's own stages, on placements that a controller imagines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -30,6 +30,19 @@ class Forecast:
     link: Array  # (B, C, N), the server, or else the station with the best SINR
     sinr: Array  # (B, C, N), of that link, as a ratio
     objective: Array | None = None  # (B, C), the team's, once `follow` has been called
+
+
+@dataclass
+class Reception:
+    """Every link of one placement for each of B episodes. Powers are shares of `radio.tx_power_dbm`."""
+
+    signal: Array  # (B, S, N)
+    east: Array  # (B, S, N), the signal if the drone stood one nudge further east
+    north: Array  # (B, S, N), and further north
+    frequency: Array  # (S,)
+    server: Array  # (B, N), as in `Forecast`
+    link: Array
+    sinr: Array
 
 
 @dataclass
@@ -113,6 +126,22 @@ class WhatIf:
                 for name, a in vars(found).items()
                 if a is not None
             }
+        )
+
+    def reception(
+        self, drone_xy_m: Array, user_xy_m: Array, user_active: Array, on_air: Array, nudge_m: float
+    ) -> Reception:
+        """Drones (B, U, 2) at their starting altitude and power, with what gives the channel's slopes."""
+        pose, user_xy_m = self._fleets(drone_xy_m), np.ascontiguousarray(user_xy_m, np.float32)
+        active, on_air = np.ascontiguousarray(user_active, bool), np.ascontiguousarray(on_air, bool)
+        service = self._radio.serve(pose, user_xy_m, active, on_air, self._blank(user_xy_m.shape[:2]))
+        (_, _, east, _), (_, _, north, _) = (
+            self._radio.propagate(replace(pose, xy_m=pose.xy_m + shift_m), user_xy_m, on_air)
+            for shift_m in nudge_m * np.eye(2)
+        )
+        link, sinr = service.best_links
+        return Reception(
+            service.offers.signal, east, north, service.offers.frequency, service.server, link, sinr
         )
 
     def energy_kj(

@@ -43,6 +43,8 @@ def _points(row: Row) -> Iterator[tuple[str, float, float]]:
                 round(value, metric.digits + 1),
                 0,
             )  # the table shows every digit that it gets
+    if row.decide_ms is not None:
+        yield "decide_ms", row.decide_ms, 0
     for name in TIMELINES:
         values = np.mean([trial.timeline[name] for trial in row.trials], axis=0)
         for step in range(0, len(values), -(-len(values) // _MOST_POINTS)):
@@ -65,6 +67,10 @@ def parameters(row: Row) -> list[Param]:
         **flatten(row.parameters, "controller."),
         **row.identity,
     }
+    return as_params(values)
+
+
+def as_params(values: dict[str, Any]) -> list[Param]:
     return [
         Param(_key(key), (value if isinstance(value, str) else spell(value))[:500])
         for key, value in values.items()

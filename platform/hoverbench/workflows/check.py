@@ -36,7 +36,7 @@ def check(
         senses = isinstance(component, Controller) and LEVELS[component.sees].needs_sensing
         base = build_world(load_values(scenario or ("search" if senses else "paper")), registry)
         findings = list(examine(component, _world_with(component, base)))
-        yield f"{component.kind} {component.name}", findings
+        yield f"{component.kind} {component.name}, on {base.scenario.name}", findings
 
 
 def assert_contract(

@@ -107,6 +107,15 @@ def make_cells(
     return distinct(cells)
 
 
+def with_parameters(cell: Cell, changes: dict[str, Any], source: str) -> Cell:
+    """The same cell with other values for some of its controller's parameters."""
+    given, sourced = (
+        cell.controller.model_dump(exclude_unset=True) | changes,
+        SourcedValues({}, {(): Origin(source)}),
+    )
+    return _filled(cell, sourced.validate(type(cell.controller), given), given, sourced, ())
+
+
 def _identity(sourced: SourcedValues, registry: Registry) -> dict[str, Any]:
     with contextlib.suppress(InputError):  # a file may be complete only with its settings
         return build_world(sourced, registry).identity

@@ -16,11 +16,12 @@ from hoverbench.components.registry import Registry
 from hoverbench.components.source import is_built_in
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Job, Trial
-from hoverbench.evaluation.keys import Keys
+from hoverbench.evaluation.keys import Keys, settings_key
 from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
 from hoverbench.store.experiments import describe_experiment
 from hoverbench.store.runs import Origin, Store
+from hoverbench.store.tuning import TuningLog
 from hoverbench.workflows.grid import Cell
 from hoverbench.workflows.leaderboard import read_results
 
@@ -63,6 +64,9 @@ class Ledger:
         place = plugin.entry_point if plugin and plugin.entry_point else str(self._place(controller))
         person = f"{row.owner.partition(', ')[0]}@{socket.gethostname()}"
         return Origin(person, place, row.controller, digest([row.name, row.parameters]))
+
+    def tuning_notes(self, controller: Controller) -> list[str]:
+        return TuningLog(self._store.connection).budgets(settings_key(controller))
 
     def earlier_seeds(self, row: Row) -> list[int]:
         standing = self._store.standing_row(row)

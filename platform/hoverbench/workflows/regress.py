@@ -107,8 +107,7 @@ def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[
                 raise InputError(_changes(entry.identity, cell.world.identity))
             plan.append((subject, entry, cell))
         except InputError as error:
-            hint = " (a loose file needs --plugin)" if "unknown " in str(error) else ""
-            verdicts.append(Verdict(subject, "all", "incomparable", f"{error}{hint}"))
+            verdicts.append(Verdict(subject, "all", "incomparable", str(error)))
     rows = runner.run([cell for _, _, cell in plan], [entry.seeds for _, entry, _ in plan])
     for (subject, entry, _), row in zip(plan, rows, strict=True):
         if row.error:

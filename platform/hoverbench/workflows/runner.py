@@ -164,6 +164,7 @@ class Runner:
         """Takes from the store what it has of this cell."""
         ledger, asked = self._ledger, len(entry.jobs)
         entry.row.owner = ledger.owner(entry.cell)
+        entry.row.caveats = [*entry.row.caveats, *ledger.tuning_notes(entry.jobs[0].controller)]
         if entry.cell.trains and self.summarise:
             earlier = [seed for seed in ledger.earlier_seeds(entry.row) if seed >= asked]
             entry.jobs += [replace(_seed_job(entry.cell, seed), optional=not self.force) for seed in earlier]
@@ -227,7 +228,7 @@ def _outcome(trial: Trial) -> str:
         return f"failed: {one_line(trial.error)}\n{trial.traceback}".rstrip()
     if trial.dropped:
         return "left out"
-    served = f"{trial.episodes['served'].mean():.1f} served"
+    served = f"reward {trial.episodes['reward'].mean():.5g} with {trial.episodes['served'].mean():.1f} served"
     if trial.reused_training:
         return f"{served}, in {trial.score_s:.1f} s with its stored policy"
     return f"{served}, in {trial.train_s + trial.score_s:.1f} s"

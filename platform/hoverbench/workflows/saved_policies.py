@@ -1,19 +1,22 @@
 """`checkpoint=PATH_OR_RUN`: finding saved policies, and refusing unfit ones before anything runs."""
 
+import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hoverbench.components.failures import describe_failure
 from hoverbench.components.learner import Learner
+from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.errors import InputError
 from hoverbench.evaluation.checkpoint import Checkpoint
 from hoverbench.evaluation.rollout import Pilot
 from hoverbench.evaluation.survey import disagreement, survey
 from hoverbench.files import digest
-from hoverbench.results.rows import SAME_TRACKS, titled
+from hoverbench.results.rows import SAME_TRACKS, counted, titled
 from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.simulation.world import World
 from hoverbench.workflows.grid import Cell
@@ -31,17 +34,49 @@ class SavedPolicy:
 
 
 def saved_policies(cell: Cell, asked: Learner, store: Callable[[], "Store"]) -> list[SavedPolicy]:
-    reference = str(asked.checkpoint)
-    path = (cell.folder / Path(reference).expanduser()).resolve()
-    if path.is_file():
-        paths = [path]
-    elif re.fullmatch(r"[0-9a-f]{32}", reference):
-        paths = store().checkpoints(reference)
-    else:
+    return [_fit(cell, asked, path) for path in _locate(str(asked.checkpoint), cell.folder, store)]
+
+
+def load_policy(
+    checkpoint: str | Path,
+    *,
+    store: str | Path | None = None,
+    plugins: Sequence[PluginSource] = (),
+    seed: int = 0,
+) -> Learner:
+    """A trained controller, from a checkpoint file or the id of an MLflow run.
+
+    Its `start(mission, rngs)` flies the policy, features included. `seed` chooses among a summary run's
+    seeds.
+    """
+
+    @cache  # a store keeps its downloads for as long as it lives
+    def open_store() -> "Store":
+        from hoverbench.store.runs import Store
+
+        return Store(store, write=False)
+
+    paths = _locate(str(checkpoint), Path(), open_store)
+    if not 0 <= seed < len(paths):
+        raise InputError(f"{checkpoint} has {counted(len(paths), 'seed')}, numbered from 0")
+    saved, known = Checkpoint.load(paths[seed]), Registry(plugins).of_kind("controller")
+    kind = known.get(saved.learner)
+    if kind is None or not issubclass(kind, Learner):
         raise InputError(
-            f"{asked.name}: checkpoint {reference} is neither a file nor the id of an MLflow run"
+            f"{checkpoint} is a policy of '{saved.learner}'; give that learner's file or class in `plugins`"
         )
-    return [_fit(cell, asked, path) for path in paths]
+    learner = restored(kind.model_construct(checkpoint=str(checkpoint)), saved, paths[seed])
+    learner._start = lambda mission, rngs: learner.policy(mission, copy.deepcopy(saved.weights), rngs)
+    return learner
+
+
+def _locate(reference: str, folder: Path, store: Callable[[], "Store"]) -> list[Path]:
+    path = (folder / Path(reference).expanduser()).resolve()
+    if path.is_file():
+        return [path]
+    if re.fullmatch(r"[0-9a-f]{32}", reference):
+        return store().checkpoints(reference)
+    raise InputError(f"the checkpoint {reference} is neither a file nor the id of an MLflow run")
 
 
 def restored(asked: Learner, saved: Checkpoint, path: Path) -> Learner:

@@ -10,9 +10,10 @@ from hoverbench.components.columns import is_reserved
 from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
+from hoverbench.log import log
 from hoverbench.scenario.kinds import KINDS
 from hoverbench.scenario.options import spell
-from hoverbench.workflows.regress import record
+from hoverbench.workflows.regress import SEEDS, record
 from hoverbench.workflows.runner import Runner
 
 
@@ -51,7 +52,9 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
         ".github/workflows/ci.yml": "ci.yml",
     }.items():
         write_atomic(folder / path, templates.get_template(f"{template}.jinja").render(values))
-    with Runner(Registry([folder / f"{module}.py"]), log=False, quiet=True) as runner:
+    if kind == "learner":
+        log.info(f"Training {SEEDS} short seeds of the new learner, to record its baseline.json.")
+    with Runner(Registry([folder / f"{module}.py"]), log=False, quiet=kind != "learner") as runner:
         controllers, settings = (["sweep"], {setting: choice}) if setting else ([name], {})
         record(folder / "baseline.json", runner, ["paper"], controllers, settings, start=folder)
     return folder

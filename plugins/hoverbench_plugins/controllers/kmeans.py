@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -11,6 +13,7 @@ class Kmeans(hb.Controller):
 
     name = "kmeans"
     sees = "global"
+    search_space: ClassVar[dict[str, str]] = {"rounds": "3..30", "loyalty": "0..0.5"}
 
     rounds: int = Field(10, ge=1, le=1000)
     """Lloyd's rounds at each step."""

@@ -13,6 +13,7 @@ class Planner(hb.Controller):
 
     name = "planner"
     sees: ClassVar[hb.Level] = "global"
+    search_space: ClassVar[dict[str, str]] = {"rounds": "1..12"}
 
     rounds: int | None = Field(None, ge=1, le=1000)
     """Rounds of search for the goal, and again for the move. By default 6, and fewer for a large fleet."""

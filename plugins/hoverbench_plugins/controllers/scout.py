@@ -1,4 +1,5 @@
 import math
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +18,7 @@ class Scout(hb.Controller):
 
     name = "scout"
     sees = "nearby"
+    search_space: ClassVar[dict[str, str]] = {"hope": "0.1..2", "memory_steps": "5..200"}
 
     hope: float = Field(0.4, ge=0, le=10)
     """What unseen ground is expected to give, as a share of a drone's fair load. It falls as time runs out.

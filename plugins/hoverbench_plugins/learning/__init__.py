@@ -1,1 +1,1 @@
-"""What the built-in learners are made of. Only `features` and `settings` load without torch."""
+"""What the built-in learners are made of. Their settings load without torch."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import supersuit
 import torch
 from gymnasium.spaces import Box
 from stable_baselines3 import PPO
@@ -16,8 +17,10 @@ from stable_baselines3.common.vec_env import VecNormalize
 import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.features import FEATURES
-from hoverbench_plugins.learning.sb3_worlds import Worlds
 from hoverbench_plugins.learning.settings import Ppo
+
+# SuperSuit's module-level __getattr__ raises ImportError for any name, which breaks pickling elsewhere.
+vars(supersuit).pop("__getattr__", None)
 
 _CLIP, _EPSILON = 10.0, 1e-8
 _MOMENTS = ("mean", "var", "count")
@@ -48,10 +51,9 @@ class IppoTrainer(hb.Trainer):
     def __init__(self, settings: Ppo, ground: hb.TrainingGround) -> None:
         self.settings, mission = settings, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
-        envs = [
-            ground.parallel_env("local", FEATURES[settings.features].encode) for _ in range(settings.episodes)
-        ]
-        self.worlds = Worlds(envs, [ground.seed * 2**16 + world for world in range(len(envs))])
+        env = ground.parallel_env("local", FEATURES[settings.features].encode, worlds=settings.episodes)
+        self.worlds = hb.Sb3Env(supersuit.pettingzoo_env_to_vec_env_v1(env))
+        self.worlds.seed(ground.seed)
         self.env = VecNormalize(self.worlds, clip_obs=_CLIP, gamma=settings.gamma, epsilon=_EPSILON)
         rows = min(settings.minibatch, self.steps_per_update) * mission.drones.count
         self.rng_state = torch.Generator().manual_seed(ground.seed).get_state()
@@ -92,7 +94,8 @@ class IppoTrainer(hb.Trainer):
         model.lr_schedule = lambda _: rate
         if model._last_obs is None:
             # After a resume, the normaliser has already counted these first observations.
-            self.worlds.first_episode, self.env.training = index, index == 0
+            self.worlds.set_options({"episode": index * self.settings.episodes})
+            self.env.training = index == 0
             model._last_obs, model._last_episode_starts = self.env.reset(), np.ones(self.env.num_envs, bool)
             self.env.training = True
         with self._own_randomness():

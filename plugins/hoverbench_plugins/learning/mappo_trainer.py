@@ -2,18 +2,18 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
 import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
+from hoverbench_plugins.learning.collecting import Experience, collect, rewards_per_step
 from hoverbench_plugins.learning.features import FEATURES
 from hoverbench_plugins.learning.networks import Actor, Critic
 from hoverbench_plugins.learning.settings import CentralPpo
 
-_HUBER_DELTA, _ADAM_EPS = 10.0, 1e-5
+_HUBER_DELTA = 10.0
 
 
 def advantages(rewards: Tensor, values: Tensor, gamma: float, gae_lambda: float) -> Tensor:
@@ -25,16 +25,6 @@ def advantages(rewards: Tensor, values: Tensor, gamma: float, gae_lambda: float)
     return estimates
 
 
-def own_rewards(outcome: hb.Outcome) -> hb.Array:
-    """(B, U) if the objective rewards each drone, and otherwise (B, 1)."""
-    return outcome.reward[:, None] if outcome.drone_reward is None else outcome.drone_reward
-
-
-def rewards_per_step(ground: hb.TrainingGround) -> int:
-    simulator = ground.simulator([0])
-    return int(own_rewards(simulator.step(np.zeros_like(simulator.drone_xy_m))).shape[1])
-
-
 def policy(settings: CentralPpo, mission: hb.Mission, weights: hb.Arrays) -> hb.Act:
     with torch_tools.one_thread():
         actor = Actor(settings, mission, torch.Generator())
@@ -43,25 +33,23 @@ def policy(settings: CentralPpo, mission: hb.Mission, weights: hb.Arrays) -> hb.
     return torch_tools.as_act(mission, FEATURES[settings.features], lambda rows: actor(*actor.prepare(rows)))
 
 
-class MappoTrainer(hb.Trainer):
+class MappoTrainer(torch_tools.TorchTrainer):
     def __init__(self, settings: CentralPpo, ground: hb.TrainingGround) -> None:
         self.settings, self.ground, mission = settings, ground, ground.mission
         self.steps_per_update = settings.episodes * mission.steps
         self.replicas = math.gcd(settings.replicas, settings.episodes)  # whole groups
         rows = settings.minibatch * mission.drones.count
         self.device = torch_tools.pick_device(settings.device, rows, settings.width, settings.depth)
-        self.rng = torch.Generator().manual_seed(ground.seed)  # on the CPU, so its state suits any device
+        self.rng = torch.Generator().manual_seed(ground.seed)
         with torch_tools.one_thread():
             self.actor = Actor(settings, mission, self.rng).to(self.device)
             self.critic = Critic(settings, mission, rewards_per_step(ground), self.rng).to(self.device)
-        groups = [{"params": list(net.parameters())} for net in (self.actor, self.critic)]
-        self.optimiser = torch.optim.Adam(groups, eps=_ADAM_EPS, fused=True)
+        self.modules = {"actor": self.actor, "critic": self.critic}
+        self.optimiser = torch_tools.adam(self.actor, self.critic)
 
     def update(self, index: int, progress: float) -> dict[str, float]:
         settings = self.settings
-        rates = settings.learning_rate, settings.critic_learning_rate
-        for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * settings.decay(progress)
+        self.set_rates([settings.learning_rate, settings.critic_learning_rate], settings.decay(progress))
         with torch_tools.one_thread():
             with torch.no_grad():
                 features, actions, rewards = self._collect(index)
@@ -78,28 +66,20 @@ class MappoTrainer(hb.Trainer):
             "action_deviation": self.actor.log_std.exp().mean().item(),
         }
 
-    def _collect(self, index: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Features (T, B, U, F), actions (T, B, U, A) and rewards (T, B, 1 or U) of new episodes."""
+    def _collect(self, index: int) -> Experience:
         settings, mission = self.settings, self.ground.mission
         first = index * settings.episodes
         simulator = self.ground.simulator([first + k // self.replicas for k in range(settings.episodes)])
         noise = torch.randn(
             (mission.steps, settings.episodes, mission.drones.count, self.actor.actions), generator=self.rng
         )
-        actions = noise.to(self.device) * self.actor.log_std.exp()
-        features, rewards = [], []
-        for action in actions:
-            encoded = FEATURES[settings.features].encode(mission, simulator.observe(settings.sees))
-            features.append(torch.from_numpy(encoded).to(self.device))
-            action += self.actor(*self.actor.prepare(features[-1]))
-            # A diverged actor must end as a NaN in training, not as a bad move.
-            moves_m = hb.moves_from_actions(mission, action.nan_to_num().cpu().numpy())
-            rewards.append(own_rewards(simulator.step(moves_m)))
-        return (
-            torch.stack(features),
-            actions,
-            torch.from_numpy(np.array(rewards, np.float32)).to(self.device),
-        )
+        noise = noise.to(self.device) * self.actor.log_std.exp()
+
+        def explore(step: int, features: Tensor) -> Tensor:
+            actions: Tensor = noise[step] + self.actor(*self.actor.prepare(features))
+            return actions
+
+        return collect(simulator, settings.sees, FEATURES[settings.features], explore, self.device)
 
     def _targets(self, features: Tensor, actions: Tensor, rewards: Tensor) -> list[Tensor]:
         """The columns that `_descend` takes, with one row for each world step."""
@@ -127,25 +107,7 @@ class MappoTrainer(hb.Trainer):
         guesses = value, old_value + (value - old_value).clamp(-clip, clip)
         errors = [huber_loss(guess, target, reduction="none", delta=_HUBER_DELTA) for guess in guesses]
         value_loss = torch.max(errors[0], errors[1]).mean()
-        self.optimiser.zero_grad()
-        (value_loss - gain - self.settings.entropy * entropy).backward()
-        for group in self.optimiser.param_groups:
-            torch.nn.utils.clip_grad_norm_(group["params"], self.settings.gradient_norm, foreach=True)
-        self.optimiser.step()
-        return value_loss.detach()
-
-    def weights(self) -> hb.Arrays:
-        return torch_tools.module_arrays(self.actor, "actor")
-
-    def state(self) -> hb.Arrays:
-        critic, moments = (
-            torch_tools.module_arrays(self.critic, "critic"),
-            torch_tools.optimiser_arrays(self.optimiser),
+        torch_tools.descend(
+            self.optimiser, value_loss - gain - self.settings.entropy * entropy, self.settings.gradient_norm
         )
-        return self.weights() | critic | moments | {"rng": self.rng.get_state().numpy()}
-
-    def restore(self, state: hb.Arrays) -> None:
-        torch_tools.load_module(self.actor, "actor", state)
-        torch_tools.load_module(self.critic, "critic", state)
-        torch_tools.load_optimiser(self.optimiser, state)
-        self.rng.set_state(torch.tensor(state["rng"]))
+        return value_loss.detach()

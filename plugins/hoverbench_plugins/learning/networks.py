@@ -1,4 +1,4 @@
-"""MAPPO's actor, critic and running normaliser."""
+"""The perceptron and running normaliser of every learner, and MAPPO's actor and critic."""
 
 import math
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 import hoverbench as hb
 from hoverbench_plugins.learning.features import FEATURES
-from hoverbench_plugins.learning.settings import CentralPpo
+from hoverbench_plugins.learning.settings import CentralPpo, Perceptrons
 
 
 class Normaliser(nn.Module):
@@ -42,25 +42,58 @@ class Normaliser(nn.Module):
         return normalised * self.deviation + self.mean
 
 
-def perceptron(
-    settings: CentralPpo, inputs: int, outputs: int, gain: float, rng: torch.Generator
-) -> nn.Sequential:
-    def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
-        with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
-            layer = nn.Linear(inputs, outputs)
-        nn.init.orthogonal_(layer.weight, gain, rng)
-        nn.init.zeros_(layer.bias)
-        return layer
+def linear(inputs: int, outputs: int, gain: float, rng: torch.Generator) -> nn.Linear:
+    with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
+        layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain, rng)
+    nn.init.zeros_(layer.bias)
+    return layer
 
+
+def perceptron(
+    settings: Perceptrons,
+    inputs: int,
+    outputs: int,
+    gain: float,
+    rng: torch.Generator,
+    layer_norm: bool = False,
+) -> nn.Sequential:
     def normalising(size: int) -> list[nn.Module]:
-        return [nn.LayerNorm(size)] if settings.layer_norm else []
+        return [nn.LayerNorm(size)] if layer_norm else []
 
     layers: list[nn.Module] = []
     for size in [inputs] + [settings.width] * (settings.depth - 1):
         layers += normalising(size)
-        layers += [linear(size, settings.width, math.sqrt(2)), nn.ReLU(inplace=True)]
+        layers += [linear(size, settings.width, math.sqrt(2), rng), nn.ReLU(inplace=True)]
     layers += normalising(settings.width)
-    return nn.Sequential(*layers, linear(settings.width, outputs, gain))
+    return nn.Sequential(*layers, linear(settings.width, outputs, gain, rng))
+
+
+class DroneNet(nn.Module):
+    """One perceptron for every drone, with the normaliser of its features."""
+
+    def __init__(
+        self, settings: Perceptrons, mission: hb.Mission, outputs: int, rng: torch.Generator
+    ) -> None:
+        super().__init__()
+        self.inputs = FEATURES[settings.features].size(mission)
+        self.normaliser, self.net = (
+            Normaliser(self.inputs),
+            perceptron(settings, self.inputs, outputs, 0.01, rng),
+        )
+
+    def prepare(self, features: Tensor) -> Tensor:
+        inputs: Tensor = self.normaliser(features).clamp(-10, 10)
+        return inputs
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return by_row(self.net, inputs)
+
+
+def by_row(net: nn.Module, inputs: Tensor) -> Tensor:
+    """As a plain matrix: on more axes, each in-place ReLU costs the backward pass three copies."""
+    outputs: Tensor = net(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
+    return outputs
 
 
 class Actor(nn.Module):
@@ -73,7 +106,8 @@ class Actor(nn.Module):
         self.vectors, self.actions = features.vectors, hb.action_size(mission)
         self.normaliser = Normaliser(size)
         self.nets = nn.ModuleList(
-            perceptron(settings, size, self.actions + self.vectors, 0.01, rng) for _ in range(copies)
+            perceptron(settings, size, self.actions + self.vectors, 0.01, rng, settings.layer_norm)
+            for _ in range(copies)
         )
         self.log_std = nn.Parameter(torch.full((copies, self.actions), settings.log_std))
 
@@ -85,8 +119,7 @@ class Actor(nn.Module):
     def forward(self, inputs: Tensor, vectors: Tensor) -> Tensor:
         """The mean action, (..., U, actions): a free part, and for the move also a blend of the vectors."""
         if len(self.nets) == 1:
-            # As a plain matrix: on more axes, each in-place ReLU costs the backward pass three copies.
-            outputs: Tensor = self.nets[0](inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
+            outputs = by_row(self.nets[0], inputs)
         else:
             outputs = torch.stack([net(inputs[..., u, :]) for u, net in enumerate(self.nets)], dim=-2)
         if not self.vectors:
@@ -105,7 +138,7 @@ class Critic(nn.Module):
     def __init__(self, settings: CentralPpo, mission: hb.Mission, values: int, rng: torch.Generator) -> None:
         super().__init__()
         size = FEATURES[settings.features].size(mission) * mission.drones.count
-        self.net = perceptron(settings, size, values, 1.0, rng)
+        self.net = perceptron(settings, size, values, 1.0, rng, settings.layer_norm)
         self.normaliser = Normaliser(1)
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""Torch plumbing for both learners: one thread, the choice of device, and state as plain arrays."""
+"""Torch plumbing for the learners: one thread, the choice of device, and state as plain arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
@@ -8,6 +8,8 @@ from torch import nn
 
 import hoverbench as hb
 from hoverbench_plugins.learning.features import Features
+
+Decode = Callable[[hb.Mission, hb.Array], hb.Array | hb.Action]  # a network's actions as the simulator's
 
 # Below this many multiply-adds in a minibatch's forward pass, a CPU core takes about a millisecond,
 # which is what launching the kernels of one gradient step costs on a GPU.
@@ -32,15 +34,28 @@ def pick_device(choice: str, rows: int, width: int, depth: int) -> torch.device:
     return torch.device(choice)
 
 
-def as_act(mission: hb.Mission, features: Features, actor: Callable[[torch.Tensor], torch.Tensor]) -> hb.Act:
+def as_act(
+    mission: hb.Mission,
+    features: Features,
+    actor: Callable[[torch.Tensor], torch.Tensor],
+    decode: Decode = hb.moves_from_actions,
+) -> hb.Act:
     """`actor` works in float64: products round differently at each batch size, but far below float32."""
 
     def act(obs: hb.Observation) -> hb.Array | hb.Action:
         with torch.no_grad(), one_thread():
             actions = actor(torch.from_numpy(features.encode(mission, obs)).double())
-            return hb.moves_from_actions(mission, actions.float().numpy())
+            return decode(mission, actions.float().numpy())
 
     return act
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor, gradient_norm: float) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    for group in optimiser.param_groups:
+        nn.utils.clip_grad_norm_(group["params"], gradient_norm, foreach=True)
+    optimiser.step()
 
 
 def module_arrays(module: nn.Module, prefix: str) -> hb.Arrays:
@@ -77,3 +92,36 @@ def load_optimiser(optimiser: torch.optim.Optimizer, arrays: hb.Arrays) -> None:
             _, index, name = key.split(".")
             state.setdefault(int(index), {})[name] = torch.tensor(array)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+class TorchTrainer(hb.Trainer):
+    """Saves and restores a trainer whose state is its named modules, one optimiser and one generator."""
+
+    modules: dict[str, nn.Module]  # the first is the policy
+    optimiser: torch.optim.Optimizer
+    rng: torch.Generator  # on the CPU, so that its state suits any device
+
+    def weights(self) -> hb.Arrays:
+        name, policy = next(iter(self.modules.items()))
+        return module_arrays(policy, name)
+
+    def state(self) -> hb.Arrays:
+        state = optimiser_arrays(self.optimiser) | {"rng": self.rng.get_state().numpy()}
+        for name, module in self.modules.items():
+            state |= module_arrays(module, name)
+        return state
+
+    def restore(self, state: hb.Arrays) -> None:
+        for name, module in self.modules.items():
+            load_module(module, name, state)
+        load_optimiser(self.optimiser, state)
+        self.rng.set_state(torch.tensor(state["rng"]))
+
+    def set_rates(self, rates: Sequence[float], decay: float) -> None:
+        for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * decay
+
+
+def adam(*networks: nn.Module) -> torch.optim.Optimizer:
+    """With a group of parameters for each network."""
+    return torch.optim.Adam([{"params": list(net.parameters())} for net in networks], eps=1e-5, fused=True)

@@ -43,6 +43,11 @@ class Appraisal:
         self.user_worth = np.where(size > 0, size / forecast.served.max(1, keepdims=True).clip(1), 1.0)
         self._guide = np.where(size > 0, _GUIDE * self.user_worth, 1.0)
 
+    @property
+    def sharpness(self) -> hb.Array:
+        """How predictable the service has been in each episode, from 0 to SHARPEST."""
+        return self._count.sharpness
+
     def targets(self, placements: hb.Array) -> dict[str, hb.Array]:
         return {name: placements[..., column] for column, name in enumerate(self._mission.controls, 2)}
 

@@ -22,8 +22,13 @@ class SoftCount:
         self._errors = np.tile(1e-3 * abs(np.arange(SHARPEST + 1) - 2.0), (episodes, 1))
         self._promised: tuple[hb.Array, hb.Array, hb.Array] | None = None
 
+    @property
+    def sharpness(self) -> hb.Array:
+        best: hb.Array = self._errors.argmin(1)
+        return best
+
     def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = SHARPEST) -> hb.Array:
-        sharpness = np.minimum(self._errors.argmin(1), sharpest)
+        sharpness = np.minimum(self.sharpness, sharpest)
         return _count(forecast.sinr, forecast.link, active, sharpness, self._threshold, self._capacities)
 
     def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
@@ -34,17 +39,40 @@ class SoftCount:
         if self._promised is None:
             return
         sinr, link, active = self._promised
-        # At a full station, being unserved says nothing about the signal.
-        load = np.array(
-            [np.bincount(server + 1, minlength=len(self._capacities) + 1)[1:] for server in obs.server]
+        _add_errors(
+            sinr, link, active & obs.user_active, obs.server, self._threshold, self._capacities, self._errors
         )
-        telling = active & obs.user_active & np.take_along_axis(load < self._capacities, link, 1)
-        for sharpness in range(SHARPEST + 1):
-            chance = np.empty(sinr.size, np.float32)
-            _chances(sinr.ravel(), self._threshold, sharpness, chance)
-            self._errors[:, sharpness] += (
-                (chance.reshape(sinr.shape) - (obs.server >= 0)) ** 2 * telling
-            ).sum(1)
+
+
+@hb.kernel
+def _add_errors(
+    sinr: hb.Array,
+    link: hb.Array,
+    active: hb.Array,
+    server: hb.Array,
+    threshold: np.float32,
+    capacities: hb.Array,
+    errors: hb.Array,
+) -> None:
+    """The squared error of each sharpness, over the users whose fate tells something of the signal."""
+    chance, users = np.empty(sinr.shape[1], np.float32), sinr.shape[1]
+    telling, served = np.empty(users, np.float32), np.empty(users, np.float32)
+    for b in range(len(sinr)):
+        load = np.zeros(len(capacities) + 1, np.int64)  # the last is for no station
+        for n in range(users):
+            load[server[b, n]] += 1
+        for n in range(users):
+            # At a full station, being unserved says nothing about the signal.
+            telling[n], served[n] = (
+                active[b, n] and load[link[b, n]] < capacities[link[b, n]],
+                server[b, n] >= 0,
+            )
+        for sharpness in range(errors.shape[1]):
+            _chances(sinr[b], threshold, sharpness, chance)
+            error = 0.0
+            for n in range(users):
+                error += telling[n] * (chance[n] - served[n]) ** 2
+            errors[b, sharpness] += error
 
 
 @hb.kernel

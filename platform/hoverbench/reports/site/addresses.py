@@ -21,7 +21,7 @@ class Link:
     text: str
     address: str
     current: bool = False
-    title: str = ""
+    detail: str = ""
 
 
 class Addresses(ABC):

@@ -46,7 +46,9 @@ class Standing:
 
     def _across(self, overall: Aggregate) -> tuple[str, str]:
         (best, (_, low, _)), *others = self._scores.items()
-        titles = [board.title for board in overall.boards]
+        titles = [board.first.scenario for board in overall.boards]
+        if len(set(titles)) == 1:  # the variants of one scenario
+            titles = [board.title for board in overall.boards]
         where = ", ".join(titles) if len(titles) <= 12 else counted(len(titles), "scenario")
         basis = (
             "The overall score is the interquartile mean of users served, as a share of the most that "
@@ -89,5 +91,6 @@ def _cell(place: Place | None, ranked: int) -> MatrixCell:
         return MatrixCell()
     if place.row.status != "ok":
         return MatrixCell("-", place.row.status)
-    strength = 1 - (place.rank - 1) / max(ranked - 1, 1) if place.rank else 0
+    middle = (place.rank + place.rank_worst) / 2 if place.rank and place.rank_worst else None
+    strength = 1 - (middle - 1) / max(ranked - 1, 1) if middle else 0
     return MatrixCell(place.label, f"{place.row.scores('coverage').mean():.1%}", strength**2)

@@ -16,7 +16,7 @@ from hoverbench.reports.site.overview import Standing, leaders
 from hoverbench.reports.style import Palette
 from hoverbench.results.aggregate import Aggregate, aggregate
 from hoverbench.results.boards import Board, Place, Results
-from hoverbench.results.rows import Row, counted
+from hoverbench.results.rows import Row, counted, spelt
 from hoverbench.scenario.levels import LEVELS
 from hoverbench.simulation.frames import Backdrop, Frame
 
@@ -62,7 +62,7 @@ class Site:
             "view": view,
             "description": whole.first.description,
             "variants": [
-                Link(_variant(other), addresses.board(self._same_view(view, other)), other is whole)
+                Link(self._variant(other), addresses.board(self._same_view(view, other)), other is whole)
                 for other in self.results.families[whole.first.scenario]
             ],
             "metrics": [
@@ -206,14 +206,20 @@ class Site:
 
     def _card(self, board: Board, addresses: Addresses) -> dict[str, str]:
         is_plain = board is self.results.families[board.first.scenario][0]
-        led = f" Led by {', '.join(leaders(board)[:3])}." if is_plain and leaders(board) else ""
+        led = f" Led by {leaders(board)[0]}." if is_plain and leaders(board) else ""
         episodes = counted(board.first.identity["evaluation.episodes"], "episode")
         return {
-            "text": board.title if is_plain else _variant(board),
+            "text": board.title if is_plain else self._variant(board),
             "address": addresses.board(View(board.first.fingerprint, self.metric)),
             "description": board.first.description,
             "summary": f"{counted(len(board.rows), 'controller')} on {episodes}.{led}",
         }
+
+    def _variant(self, board: Board) -> str:
+        """What sets it apart from its scenario's plain leaderboard."""
+        plain = self.results.families[board.first.scenario][0]
+        changes = {key: value for key, value in board.settings.items() if plain.settings.get(key) != value}
+        return spelt(changes or board.settings) if board is not plain and board.settings else "plain"
 
     def _page(
         self, template: str, title: str, addresses: Addresses, board: Board | None, values: dict[str, Any]
@@ -223,15 +229,11 @@ class Site:
                 name,
                 addresses.board(View(family[0].first.fingerprint, self.metric)),
                 board in family,
-                family[0].title,
+                spelt(family[0].settings),
             )
             for name, family in self.results.families.items()
         ]
         return render_page(template, title=title, addresses=addresses, scenarios=scenarios, **values)
-
-
-def _variant(board: Board) -> str:
-    return board.title.removeprefix(board.first.scenario).strip()[1:-1] or "plain"
 
 
 def _verdict(first: Row, second: Row, metric: str) -> str:

@@ -36,6 +36,9 @@ def board_plots(board: Board, palette: Palette) -> list[Plot]:
             partial(figures.mission, series, "coverage", palette),
         ),
     ]
+    if timed := [one for one in series if one.row.decide_ms]:
+        words = f"Mean {title} against the time to decide, as measured where each row was run."
+        plots.append(Plot(f"{name}-speed", words, partial(figures.speed, timed, board.metric, palette)))
     if learners := [one for one in series if one.row.trials[0].curve]:
         words = "Learning curves: the mean and range over seeds."
         plots.append(Plot(f"{name}-learning", words, partial(figures.learning, learners, palette)))
