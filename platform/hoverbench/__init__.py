@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hoverbench.components.learner import Learner as Learner
     from hoverbench.components.learner import Trainer as Trainer
     from hoverbench.components.mission import Array as Array
+    from hoverbench.components.mission import Landmarks as Landmarks
     from hoverbench.components.mission import Links as Links
     from hoverbench.components.mission import Mission as Mission
     from hoverbench.components.mission import Rngs as Rngs
@@ -35,10 +36,18 @@ if TYPE_CHECKING:
     from hoverbench.errors import InputError as InputError
     from hoverbench.errors import suggest as suggest
     from hoverbench.files import read_bytes as read_bytes
+    from hoverbench.files import stamp as stamp
+    from hoverbench.log import notify as notify
+    from hoverbench.maps.frame import LocalFrame as LocalFrame
+    from hoverbench.maps.kinds import binary_kind as binary_kind
+    from hoverbench.maps.layers import Features as Features
+    from hoverbench.maps.layers import crs_of as crs_of
+    from hoverbench.maps.layers import read_map as read_map
     from hoverbench.scenario.levels import Level as Level
     from hoverbench.scenario.parameters import File as File
     from hoverbench.scenario.parameters import Files as Files
     from hoverbench.scenario.parameters import Parameters as Parameters
+    from hoverbench.scenario.schema import LatLon as LatLon
     from hoverbench.simulation.agents import discrete_moves as discrete_moves
     from hoverbench.simulation.env import parallel_env as parallel_env
     from hoverbench.simulation.facts import Step as Step
@@ -74,7 +83,7 @@ _MODULES = {
     "components.hooks": "hookimpl",
     "components.kinds": "Association Channel Controller Energy Metric Mobility Objective gain_from_db",
     "components.learner": "Arrays Learner Trainer",
-    "components.mission": "Array Links Mission Rngs Tracks",
+    "components.mission": "Landmarks Array Links Mission Rngs Tracks",
     "components.observation": "Act Action Observation",
     "scenario.levels": "Level",
     "simulation.facts": "Step",
@@ -82,7 +91,7 @@ _MODULES = {
     "workflows.replay": "replay",
     "workflows.report": "report",
     "errors": "ContractError InputError suggest",
-    "files": "read_bytes",
+    "files": "stamp read_bytes",
     "scenario.parameters": "File Files Parameters",
     "simulation.env": "parallel_env",
     "simulation.flat": "action_size flat_controls flat_observation moves_from_actions",
@@ -96,6 +105,11 @@ _MODULES = {
     "workflows.check": "assert_contract",
     "workflows.leaderboard": "leaderboard",
     "workflows.run": "run",
+    "scenario.schema": "LatLon",
+    "maps.kinds": "binary_kind",
+    "maps.layers": "Features crs_of read_map",
+    "maps.frame": "LocalFrame",
+    "log": "notify",
     "workflows.tune": "tune",
     "workflows.saved_policies": "load_policy",
     "simulation.agents": "discrete_moves",

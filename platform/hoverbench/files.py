@@ -63,13 +63,29 @@ def paths_in(value: Any) -> set[Path]:
     return found
 
 
+def companions(path: Path) -> list[Path]:
+    """The files beside a shapefile or an ASCII grid that belong to it."""
+    suffixes = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".asc": (".prj",)}.get(path.suffix.lower(), ())
+    spellings = ([path.with_suffix(suffix), path.with_suffix(suffix.upper())] for suffix in suffixes)
+    return [found for paths in spellings if (found := next(filter(Path.is_file, paths), None))]
+
+
+def stamp(path: Path) -> list[tuple[int, int, int]]:
+    """Changes whenever the file does, for the key of a cache."""
+    return [
+        (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
+        for stat in map(Path.stat, [path, *companions(path)])
+    ]
+
+
 def file_digest(path: Path) -> str:
     if path.is_dir():
         return digest(sorted(inner for inner in path.rglob("*") if inner.is_file()))
     if not path.is_file():
         return f"no file: {path}"
     with path.open("rb") as file:
-        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        own = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+    return digest([own, beside]) if (beside := companions(path)) else own
 
 
 def digest(value: Any) -> str:

@@ -15,3 +15,14 @@ log = logging.getLogger("hoverbench")
 log.addHandler(_Stderr())
 log.setLevel(logging.INFO)
 log.propagate = False
+
+
+_notified: set[str] = set()
+repeats_the_command = False  # true in a worker, which reads the same files again
+
+
+def notify(message: str) -> None:
+    """Says once what was left out of a file."""
+    if message not in _notified and not repeats_the_command:
+        _notified.add(message)
+        log.warning(message)

@@ -10,6 +10,12 @@ from hoverbench.errors import InputError, suggest
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="a component, a bundled scenario, or a scenario file")
     flags.add(parser, "--set --plugin")
+    parser.add_argument(
+        "--map",
+        type=Path,
+        metavar="FILE.png",
+        help="draw the scenario's ground, sites, tracks and base instead",
+    )
 
 
 def execute(arguments: Namespace) -> int:
@@ -24,8 +30,12 @@ def execute(arguments: Namespace) -> int:
         world = build_world(sourced, registry)
         for k, spec in enumerate(world.scenario.controllers):
             registry.create("controller", spec, sourced, ("controllers", str(k)))
-        output.result(f"# fingerprint {world.fingerprint}\n{world.to_yaml()}".rstrip())
-    elif components := registry.named(name):
+        if arguments.map:
+            from hoverbench.workflows.site_map import write_map
+
+            write_map(world, arguments.map)
+        output.result(arguments.map or f"# fingerprint {world.fingerprint}\n{world.to_yaml()}".rstrip())
+    elif (components := registry.named(name)) and not arguments.map:
         output.result(
             "\n\n".join(describe(component, registry.origins[component]) for component in components)
         )

@@ -17,49 +17,73 @@ def configure(parser: ArgumentParser) -> None:
     add("--altitudes", metavar="M1,M2", help="search these altitudes too, in metres")
     add("--frequencies", metavar="N1,N2", help="search these numbers of frequencies too")
     add(
+        "--base",
+        metavar="X,Y",
+        help="in metres (default: the scenario's base, or else the centre of the area)",
+    )
+    add(
         "--recharge-min",
         type=float,
-        default=60,
         metavar="MIN",
-        help="until a swapped drone can fly again (default: 60)",
+        help="until a battery is full again (default: base.recharge_s, or 60)",
     )
     flags.add(parser, "-c --set --plugin --episodes --jobs --cluster --timeout --json")
-    add("--out", type=Path, default=Path("size"), metavar="DIR", help="for the plot (default: size)")
+    add(
+        "--out",
+        type=Path,
+        default=Path("size"),
+        metavar="DIR",
+        help="for the briefing and maps (default: size)",
+    )
 
 
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
     from hoverbench.reports import sizing
-    from hoverbench.scenario.options import parse_sweep
+    from hoverbench.reports.text import text_table
+    from hoverbench.scenario.options import parse_sweep, parse_values
+    from hoverbench.workflows import briefing
     from hoverbench.workflows.runner import Runner
     from hoverbench.workflows.size import Target, size
+    from hoverbench.workflows.size_question import ask
 
     if len(arguments.controllers) > 1:
         raise InputError("size takes one -c; without it, planner flies")
-    target = Target(arguments.coverage, arguments.confidence)
+    target, settings = Target(arguments.coverage, arguments.confidence), flags.settings(arguments)
     searched = {"drones.altitude_m": arguments.altitudes, "radio.frequencies": arguments.frequencies}
     options = dict(parse_sweep(f"{key}={values}") for key, values in searched.items() if values)
-    asked = (
-        (*arguments.controllers, "planner")[0],
-        flags.settings(arguments),
-        options,
-        arguments.max_drones,
-        arguments.recharge_min,
-    )
+    if arguments.base:
+        settings |= {
+            "base.xy_m": parse_values(arguments.base.strip("[] "), f"--base {arguments.base}"),
+            "base.lat_lon": None,
+        }
+    if arguments.recharge_min is not None:
+        settings["base.recharge_s"] = 60 * arguments.recharge_min
+    registry = Registry(arguments.plugin)
+    question = ask(registry, arguments.scenario, (*arguments.controllers, "planner")[0], settings, options)
+    if not arguments.json:
+        output.result(
+            text_table(sizing.assumption_cells([vars(one) for one in question.assumptions]), wrap=48) + "\n"
+        )
     with Runner(
-        Registry(arguments.plugin),
+        registry,
         log=False,
         jobs=arguments.jobs,
         cluster=arguments.cluster,
         timeout_s=arguments.timeout,
         quiet=True,
+        keep_frames=True,
     ) as runner:
-        found = size(runner, arguments.scenario, target, *asked)
-    # The answer comes first, so that a plot which cannot be written does not lose it.
-    plot = arguments.out / f"{sizing.PLOT}.png"
-    if arguments.json:
-        output.result(json.dumps(found.summary | {"plot": str(plot)}))
-    else:
-        output.result(f"{sizing.describe(found.summary)}\nCoverage by fleet size: {plot}")
-    sizing.plot(found.searched, list(options), target.coverage, arguments.out)
+        found = size(runner, question, target, arguments.max_drones)
+    # The answer comes first, so that a file which cannot be written does not lose it.
+    files = {
+        "briefing": str(arguments.out / briefing.PAGE),
+        "plot": str(arguments.out / f"{briefing.PLOT}.png"),
+    }
+    output.result(
+        json.dumps(found.summary | files)
+        if arguments.json
+        else f"{sizing.describe(found.summary)}\nThe briefing is {files['briefing']}"
+    )
+    briefing.write_briefing(found, target, list(options), arguments.out)
     return 0

@@ -27,14 +27,20 @@ CORE_COLUMNS = {
     "user_min_per_kj": Column("user-minutes per kJ", 2),
     "score": Column("normalised score", 3),
 }
+BASE_COLUMNS = {
+    "airframes": Column("airframes", 1, higher_is_better=False),
+    "batteries": Column("batteries", 1, higher_is_better=False),
+    "lowest_landing": Column("lowest charge on landing", 3),
+}
 # What exports print beside the metrics.
 _OTHER_NAMES = (
-    "bound controller decide_ms episode episodes error fingerprint later_failure notes objective rank "
+    "bound chargers controller decide_ms episode episodes error fingerprint later_failure notes "
+    "objective rank "
     "rank_worst "
     "refresh run_id scenario seed seeds sees status tied train_s train_steps"
 )
 
 
 def is_reserved(name: str) -> bool:
-    taken = name in CORE_COLUMNS or name in _OTHER_NAMES.split()
+    taken = name in CORE_COLUMNS | BASE_COLUMNS or name in _OTHER_NAMES.split()
     return taken or name.startswith("lost_to_") or name.endswith(("_low", "_high"))

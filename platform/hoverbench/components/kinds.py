@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from hoverbench.components.mission import Array, Links, Mission, Rngs, Tracks
+from hoverbench.components.mission import Array, Landmarks, Links, Mission, Rngs, Tracks
 from hoverbench.components.observation import Act
 from hoverbench.scenario.levels import Level
 from hoverbench.scenario.parameters import Parameters
@@ -43,6 +43,10 @@ class Mobility(Component):
     def user_count(self) -> int | None:
         """The number of users, for a model that brings its own."""
         return None
+
+    def landmarks(self, mission: Mission) -> Landmarks:
+        """What maps should show of this model, beside its tracks."""
+        return Landmarks()
 
 
 def gain_from_db(loss_db: Array) -> Array:

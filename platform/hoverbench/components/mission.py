@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Tower
+from hoverbench.maps.frame import LocalFrame
+from hoverbench.scenario.schema import Base, Crowd, Fleet, RadioSettings, Tower
 
 if TYPE_CHECKING:
     from hoverbench.components.kinds import Association, Channel, Energy, Objective
@@ -20,12 +21,31 @@ Rngs = Sequence[np.random.Generator]
 Ring = tuple[tuple[float, float], ...]  # corners, with the first not repeated
 
 
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """Heights above sea level on a square grid from (0, 0), with rows running north."""
+
+    heights_m: Array
+    cell_m: float
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """What a mobility model understood of its files, for maps."""
+
+    frame: LocalFrame | None = None  # where on Earth it put the area
+    sites_m: Sequence[Sequence[float]] = ()  # x, y and weight
+    areas_m: Sequence[Ring] = ()
+
+
 @dataclass(frozen=True)
 class Site:
     """What is fixed to the ground, in the area's metres."""
 
     no_fly: tuple[Ring, ...] = ()  # the outlines of the zones, merged; holes in a zone run clockwise
     towers: tuple[Tower, ...] = ()
+    frame: LocalFrame | None = None  # from site.origin
+    terrain: Terrain | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,7 @@ class Mission:
     association: Association
     objective: Objective
     site: Site
+    base: Base | None = None  # always with its `xy_m`
 
     def reward(self, objective: Array, energy_kj: Array) -> Array:
         return objective - self.energy_weight * energy_kj
@@ -60,6 +81,11 @@ class Mission:
         """What a controller may set beside its moves, each with its range."""
         ranges = {"altitude_m": self.drones.altitude_range_m, "tx_power_dbm": self.radio.tx_power_range_dbm}
         return {name: bounds for name, bounds in ranges.items() if bounds}
+
+    @cached_property
+    def base_xy_m(self) -> Array:
+        """(2,), in a mission that has a base."""
+        return np.array(self.base and self.base.xy_m, np.float64)
 
     @property
     def times_s(self) -> Array:

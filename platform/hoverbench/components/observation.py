@@ -19,6 +19,7 @@ class Observation:
     tx_power_dbm: Array  # (B, U)
     battery: Array  # (B, U), from 0 to 1
     on_air: Array  # (B, U), whether the drone flies the coming step
+    has_backhaul: Array  # (B, U), whether it had a chain to the base in the last step, or needs none
     served_xy_m: Array  # (B, U, K, 2), zero where the mask is false
     served_mask: Array  # (B, U, K)
     served_sinr: Array  # (B, U, K), as a ratio

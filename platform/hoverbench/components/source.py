@@ -17,7 +17,7 @@ from hoverbench.files import digest, is_installed
 
 BUILT_IN = "hoverbench_plugins"
 _CORE = Path(__file__).parent.parent
-_SCORING_PARTS = ("scenario", "components", "simulation", "evaluation")
+_SCORING_PARTS = ("maps", "scenario", "components", "simulation", "evaluation")
 _SCORING_LIBRARIES = (
     "gymnasium",
     "llvmlite",
@@ -25,7 +25,11 @@ _SCORING_LIBRARIES = (
     "numpy",
     "pandas",
     "pettingzoo",
+    "pyogrio",
+    "pyproj",
+    "rasterio",
     "scipy",
+    "shapely",
     "stable-baselines3",
     "supersuit",
     "torch",

@@ -68,7 +68,6 @@ class Trial:
     run_id: str | None = None
     # The rest is not part of a stored result.
     frames: list[Frame] = field(default_factory=list)
-    swap_steps: list[Array] = field(default_factory=list)
     checkpoint: bytes | None = None
     reused_training: bool = False
     dropped: bool = False  # an optional seed whose training no longer holds

@@ -6,6 +6,7 @@ from hoverbench.components.mission import Array
 from hoverbench.simulation.facts import Step
 from hoverbench.simulation.guards import finite, shielded
 from hoverbench.simulation.jit import kernel
+from hoverbench.simulation.shortfall import Shortfall
 from hoverbench.simulation.simulator import Outcome, Simulator
 
 TIMELINES = ("served", "coverage", "energy_kj", "reward")
@@ -43,7 +44,7 @@ class Tally:
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
         self._steps: list[dict[str, Array]] = []
-        self._gauges = Gauges(simulator)
+        self._gauges, self._shortfall = Gauges(simulator), Shortfall(simulator.mission)
         self._readings: list[dict[str, Array]] = []
         # For each user: steps active, steps served, the present outage, the longest outage.
         self._users = np.zeros((4, *simulator.active.shape), np.int32)
@@ -65,7 +66,7 @@ class Tally:
                 "bound": np.minimum(active, simulator.mission.capacities.sum()),
                 "flown_m": outcome.flown_m.sum(1),
                 "mbps": facts.rate_mbps.sum(1),
-                **simulator.service.shortfall(),
+                **self._shortfall.count(simulator.service, simulator.pose),
             }
         )
 
@@ -98,6 +99,8 @@ class Tally:
     def _further_scores(self) -> dict[str, Array]:
         world = self._simulator.world
         scores = {"objective": self.by_step("objective").mean(1)} if "objective" in world.columns else {}
+        if relief := self._simulator.relief:
+            scores |= relief.totals()
         for metric in world.metrics:
             values = np.stack([reading[metric.name] for reading in self._readings], axis=1)
             scores[metric.name] = {"mean": values.mean(1), "sum": values.sum(1), "last": values[:, -1]}[

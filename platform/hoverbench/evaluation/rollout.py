@@ -46,7 +46,6 @@ class Scores:
     episodes: dict[str, Array]  # by metric, (episodes,)
     timeline: dict[str, Array]  # by metric, the mean at each step, (steps,)
     frames: list[Frame]  # of the first episode
-    swap_steps: list[Array]  # for each episode, the step of each swap
     decide_ms: float  # the controller's time for one step of one episode
 
 
@@ -81,7 +80,6 @@ def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | N
     batches: list[dict[str, Array]] = []
     timeline = {key: np.zeros(steps) for key in TIMELINES}
     frames: list[Frame] = []
-    swap_steps: list[Array] = []
     stopwatch = _Stopwatch()
     for batch in episodes.batches(batch_size or world.batch_size):
         simulator = Simulator(world, batch)
@@ -92,13 +90,11 @@ def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | N
             if not batches and (simulator.step_count % stride == 0 or simulator.done):
                 frames.append(take_frame(simulator))
         batches.append(tally.scores())
-        swap_steps += [np.arange(steps).repeat(counts) for counts in tally.by_step("swaps").astype(int)]
         for key, mean in timeline.items():
             mean += tally.by_step(key).sum(0) / len(episodes)
     return Scores(
         {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]},
         timeline,
         frames,
-        swap_steps,
         stopwatch.mean_ms,
     )

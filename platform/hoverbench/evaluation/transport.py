@@ -10,7 +10,7 @@ from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Job, Report, Trial, perform
 from hoverbench.evaluation.keys import Keys
-from hoverbench.files import map_paths, paths_in, write_atomic
+from hoverbench.files import companions, map_paths, paths_in, write_atomic
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.world import build_world
 
@@ -34,7 +34,9 @@ class PackedJob:
         return *map(str, self.plugin_files), *self.entry_points
 
     def files(self) -> list[Path]:
-        return sorted(path for path in paths_in(vars(self)) if path.is_file())
+        return sorted(
+            part for path in paths_in(vars(self)) if path.is_file() for part in [path, *companions(path)]
+        )
 
     def failure(self, cause: str) -> Trial:
         return Trial(self.fields["seed"], error=cause)

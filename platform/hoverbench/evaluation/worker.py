@@ -41,8 +41,10 @@ def main() -> None:
     faulthandler.enable()  # a crash prints the line on which it happened
     import numba  # noqa: F401 - while the command is still opening its store
 
+    from hoverbench import log
     from hoverbench.evaluation.transport import perform_packed
 
+    log.repeats_the_command = True
     jobs: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
     while packed := jobs.get():

@@ -186,9 +186,7 @@ def learning(series: Sequence[Series], palette: Palette) -> Figure:
 
 
 @styled
-def sweep(
-    series: Sequence[Series], key: str, metric: str, palette: Palette, target: float | None = None
-) -> Figure:
+def sweep(series: Sequence[Series], key: str, metric: str, palette: Palette) -> Figure:
     """One line for each label."""
     figure, axes = _axes(key, series[0].row.columns[metric].title)
     numeric = all(isinstance(one.x, int | float) for one in series)
@@ -200,10 +198,47 @@ def sweep(
         found = [_interval(one.row, metric) for one in line]
         style["ls"] = style["ls"] if numeric else ""  # no line joins names
         axes.errorbar(places, [f[0] for f in found], _errors(found), capsize=2, **style)
-    if target is not None:
-        axes.axhline(target, color="grey", ls="--", lw=0.8, label="target")
     if numeric and all(float(one.x).is_integer() for one in series):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    add_legend(figure)
+    return figure
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of the missions of one fleet that met a target."""
+
+    label: str
+    drones: int
+    mean: float
+    low: float
+    high: float
+
+
+@styled
+def missions_met(searched: Sequence[Share], confirmed: Sequence[Share], needed: float) -> Figure:
+    figure, axes = _axes("drones on station", "missions that meet the target (%)")
+    palette = Palette(share.label for share in searched)
+    stages: list[tuple[Sequence[Share], str, dict[str, Any]]] = [
+        (searched, "search", {"mfc": "white", "alpha": 0.6, "lw": 0.7}),
+        (confirmed, "fresh missions", {"ls": "", "capsize": 2}),
+    ]
+    for label in list(dict.fromkeys(share.label for share in searched))[:MOST_SERIES]:
+        for shares, stage, style in stages:
+            if own := [share for share in shares if share.label == label]:
+                errors = 100 * _errors([(share.mean, share.low, share.high) for share in own])
+                drones, percents = [share.drones for share in own], [100 * share.mean for share in own]
+                axes.errorbar(
+                    drones,
+                    percents,
+                    errors,
+                    label=", ".join(filter(None, [label, stage])),
+                    **palette.marks(label),
+                    **style,
+                )
+    axes.axhline(100 * needed, color="grey", ls="--", lw=0.8, label="needed")
+    axes.set_ylim(-4, 104)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     add_legend(figure)
     return figure
 

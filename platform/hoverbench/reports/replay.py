@@ -31,7 +31,8 @@ def replay_data(backdrop: Backdrop, flights: Flights) -> dict[str, Any]:
 
     first, per_metre = next(iter(flights.values())), _UNITS / np.array(backdrop.area_m)
     return {
-        "backdrop": vars(backdrop),
+        "backdrop": vars(backdrop) | {"ground_m": None},
+        "shade": backdrop.shade().tolist() if backdrop.ground_m else None,
         "units": _UNITS,
         "colours": [station_colour(k) for k in range(len(first[0].on_air) + len(backdrop.towers_m))],
         "seconds": [frame.step * backdrop.step_s for frame in first],
@@ -47,6 +48,8 @@ def replay_data(backdrop: Backdrop, flights: Flights) -> dict[str, Any]:
                 "server": packed(frames, "server"),
                 "altitude": packed(frames, "altitude_m"),
                 "power": packed(frames, "tx_power_dbm"),
+                "relieved": packed(frames, "relieved"),
+                "nextHop": packed(frames, "next_hop"),
             }
             for name, frames in flights.items()
         ],

@@ -1,66 +1,93 @@
-"""The answer of `hoverbench size`, in words and as a plot."""
+"""The answer of `hoverbench size` in words."""
 
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-from hoverbench.reports import figures
-from hoverbench.reports.document import Plot, save_plot
-from hoverbench.reports.style import Palette
-from hoverbench.reports.text import one_line, text_table
-from hoverbench.results.rows import Row, counted
+from hoverbench.reports.text import Cells, one_line, text_table
+from hoverbench.results.rows import counted
 
-PLOT = "coverage-by-fleet-size"
-_ADVICE = {
+_LIMITS = {
     "capacity": "The drones are full: allow more with --max-drones, or raise drones.capacity.",
     "interference": "The drones drown each other out: try more --frequencies.",
-    "range": "Users are out of reach: try other --altitudes, more power, or more drones with --max-drones.",
+    "range": "Users are out of radio range: try other --altitudes, more power, or more --max-drones.",
+    "off_air": "Drones are off the air too often: see drones.failures.",
+    "backhaul": "Users are beyond any chain of hops: raise base.backhaul.range_m, move the --base, "
+    "or allow more relays with --max-drones.",
+    "reach": "Users are further from the base than a drone can fly and return: "
+    "move the --base, or use a larger battery.",
 }
 
 
-def describe(summary: dict[str, Any]) -> str:
-    best, target = summary["best"], summary["target"]
-    goal = f"{100 * target['coverage']:g}% coverage in {100 * target['confidence']:g}% of missions"
-    if summary["drones"]:
-        verdict = f"{counted(summary['drones'], 'drone')} in the air for {goal}."
-    else:
-        verdict = (
-            f"No fleet of up to {summary['searched_drones'][1]} drones reaches {goal}. "
-            f"The limit is {summary['limit']}. {_ADVICE[summary['limit']]} "
-            "Another controller (-c) may also do better.\nThe best found:"
-        )
-
-    def shown(figure: dict[str, Any], form: str) -> str:
-        bounds = f" ({figure['low']:{form}} to {figure['high']:{form}})" if figure["low"] is not None else ""
-        return f"{figure['mean']:{form}}{bounds}"
-
-    frequencies = "frequency" if best["frequencies"] == 1 else "frequencies"
+def assumption_cells(assumptions: list[dict[str, Any]]) -> Cells:
     lines = [
+        [one["name"], one["value"] + (" (default)" if one["default"] else ""), one["key"]]
+        for one in assumptions
+    ]
+    return [["the answer rests on", "value", "scenario key"], *lines]
+
+
+def verdict(summary: dict[str, Any]) -> str:
+    target, limit = summary["target"], summary["limit"]
+    goal = f"{100 * target['coverage']:g}% coverage in {100 * target['confidence']:g}% of missions"
+    if limit is None:
+        return (
+            f"{counted(summary['drones'], 'drone')} on station for {goal}, "
+            f"from {counted(summary['airframes'], 'airframe')} and {_batteries(summary['batteries'])}."
+        )
+    return (
+        f"No fleet of up to {summary['searched_drones'][1]} drones reaches {goal}. The limit is "
+        f"{limit.replace('_', ' ')}. "
+        f"{_LIMITS[limit]} Another controller (-c) may also do better."
+    )
+
+
+def fleet_cells(summary: dict[str, Any]) -> Cells:
+    best = summary["best"]
+    frequencies = "frequency" if best["frequencies"] == 1 else "frequencies"
+    causes = sorted(best["unserved_by_cause"].items(), key=lambda item: -item[1])
+    return [
+        ["the best fleet found" if summary["limit"] else "the fleet", ""],
         [
-            "drones in the air",
+            "drones on station",
             f"{best['drones']}, at {best['altitude_m']:g} m, on {best['frequencies']} {frequencies}",
         ],
-        ["missions that meet it", f"{shown(best['share_met'], '.0%')} of {best['missions']} fresh ones"],
-        ["coverage", shown(best["coverage"], ".1%")],
-        ["battery swaps a mission", shown(best["swaps"], ".1f")],
-        ["spare drones", f"{best['spares']}, if a recharge takes {summary['recharge_min']:g} min"],
-        ["energy a mission", f"{shown(best['energy_kj'], '.0f')} kJ"],
+        ["airframes", str(best["airframes"])],
+        ["batteries", f"{best['batteries']}, all full at the start"],
+        [
+            "chargers",
+            f"{best['chargers']}, drawing {best['charging_kw']:g} kW, to charge each battery as it lands",
+        ],
+        ["missions that meet it", f"{_shown(best['share_met'], '.0%')} of {best['missions']} fresh ones"],
+        ["coverage", _shown(best["coverage"], ".1%")],
+        [
+            "users unserved, by cause",
+            ", ".join(f"{count:.1f} {cause.replace('_', ' ')}" for cause, count in causes if count >= 0.05)
+            or "none",
+        ],
+        ["relief flights a mission", _shown(best["swaps"], ".1f")],
+        ["energy a mission", f"{_shown(best['energy_kj'], '.0f')} kJ"],
     ]
-    models = ", ".join(f"{name} {kind}" for kind, name in summary["models"].items())
-    basis = f"Ranges are 95% intervals. This rests on {summary['controller']}, and on {models}."
-    if best["missions"] * (1 - target["confidence"]) < 1 - 1e-9 and target["confidence"] < 1:
-        basis += f" {best['missions']} missions are too few to show that share; raise --episodes."
+
+
+def basis(summary: dict[str, Any]) -> str:
+    missions, confidence = summary["best"]["missions"], summary["target"]["confidence"]
+    words = f"Ranges are 95% intervals. The controller is {summary['controller']}."
+    words += " Airframes, batteries and chargers are the most that any of the missions took."
+    if missions * (1 - confidence) < 1 - 1e-9 and confidence < 1:
+        words += f" {missions} missions are too few to show that share; raise --episodes."
     if summary["same_tracks"]:
-        basis += " Every mission replays the same tracks."
-    return f"{one_line(summary['scenario'])}: {verdict}\n{text_table(lines)}\n{one_line(basis)}"
+        words += " Every mission replays the same tracks."
+    return words
 
 
-def plot(searched: list[Row], options: list[str], coverage: float, folder: Path) -> None:
-    def label(row: Row) -> str:
-        return ", ".join(f"{key.rpartition('.')[2]}={row.settings[key]}" for key in options) or row.controller
+def describe(summary: dict[str, Any]) -> str:
+    heading = f"{one_line(summary['scenario'])}: {verdict(summary)}"
+    return "\n\n".join([heading, text_table(fleet_cells(summary)), one_line(basis(summary))])
 
-    series = [figures.Series(label(row), row, label(row), row.settings["drones.count"]) for row in searched]
-    draw = partial(
-        figures.sweep, series, "drones in the air", "coverage", Palette(map(label, searched)), coverage
-    )
-    save_plot(Plot(PLOT, "", draw), folder)
+
+def _batteries(count: int) -> str:
+    return "1 battery" if count == 1 else f"{count:,} batteries"
+
+
+def _shown(figure: dict[str, Any], form: str) -> str:
+    bounds = f" ({figure['low']:{form}} to {figure['high']:{form}})" if figure["low"] is not None else ""
+    return f"{figure['mean']:{form}}{bounds}"

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import betaincinv, stdtr, stdtrit
 
 from hoverbench.components.mission import Array
 
@@ -68,6 +68,15 @@ def quotient(first: Array, second: Array) -> Estimate:
         return Estimate(math.nan, ())
     value = float(first.mean()) / base
     return Estimate(value, difference(first / base, second * value / base).parts)
+
+
+def share_with_bounds(count: int, total: int) -> dict[str, float]:
+    """With Clopper and Pearson's exact interval."""
+    return {
+        "mean": count / total,
+        "low": float(betaincinv(count, total - count + 1, ALPHA / 2)) if count else 0.0,
+        "high": float(betaincinv(count + 1, total - count, 1 - ALPHA / 2)) if count < total else 1.0,
+    }
 
 
 def distinguishable(samples: list[Array]) -> Array:

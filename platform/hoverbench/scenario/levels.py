@@ -24,6 +24,7 @@ LEVELS: dict[Level, View] = {
             "tx_power_dbm",
             "battery",
             "on_air",
+            "has_backhaul",
             "served_xy_m",
             "served_mask",
             "served_sinr",

@@ -2,13 +2,14 @@
 
 import math
 from itertools import repeat
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from hoverbench import limits
 from hoverbench.scenario.kinds import MODELS
-from hoverbench.scenario.parameters import BadKeyError, Parameters
+from hoverbench.scenario.parameters import BadKeyError, File, Parameters
 
 FORMAT = 1
 Side = Annotated[float, Field(ge=1, le=limits.AREA_M)]
@@ -135,7 +136,7 @@ class Failures(Parameters):
 
 class Drones(Fleet):
     start: Annotated[tuple[tuple[float, float], ...] | None, BeforeValidator(_random_as_none)] = None
-    """`random` (uniform over the area), or one [x, y] for each drone."""
+    """`random` (uniform over the area, or at the base if there is one), or one [x, y] for each drone."""
     energy: Spec = _default("energy")
     """The energy model and its parameters."""
     failures: Failures | None = None
@@ -190,11 +191,63 @@ class Tower(Parameters):
     """Its frequency, from 0. By default, the towers continue the drones' round of frequencies."""
 
 
+def _on_earth(place: tuple[float, float]) -> tuple[float, float]:
+    if not (abs(place[0]) <= 89 and abs(place[1]) <= 360):
+        raise ValueError("give [latitude, longitude], with the latitude first and within 89 degrees")
+    return place
+
+
+LatLon = Annotated[tuple[float, float], AfterValidator(_on_earth)]
+Polygons = tuple[tuple[Point, ...], ...]
+# The brackets keep the tags out of error messages.
+Zones = Annotated[
+    Annotated[Polygons, Tag("[polygons]")] | Annotated[File, Tag("[file]")],
+    Discriminator(lambda given: "[file]" if isinstance(given, str | Path) else "[polygons]"),
+]
+
+
 class SiteKeys(Parameters):
-    no_fly: tuple[tuple[Point, ...], ...] | None = None
-    """No-fly zones, each a polygon of [x, y] corners in metres."""
+    origin: LatLon | None = None
+    """[latitude, longitude] of the area's south-west corner. It places every file of the scenario."""
+    terrain: File | None = None
+    """An elevation grid: a GeoTIFF, an SRTM .hgt tile or an ESRI ASCII grid. Without it, the ground is
+    flat."""
+    no_fly: Zones | None = None
+    """No-fly zones: polygons of [x, y] corners in metres, or a map file."""
+    no_fly_layer: str | None = None
+    """The layer of that file, if it has several."""
     towers: tuple[Tower, ...] | None = Field(None, max_length=limits.TOWERS)
     """Surviving ground stations, which serve and interfere like drones."""
+
+
+class Backhaul(Parameters):
+    range_m: float = Field(gt=0, le=10 * limits.AREA_M)
+    """The longest hop between two drones, or from a drone to the base's mast."""
+    mast_m: float = Field(10, ge=0, le=1000)
+    """Height of the base's antenna."""
+
+
+class Base(Parameters):
+    xy_m: Point | None = None
+    """Where drones take off and land."""
+    lat_lon: LatLon | None = None
+    """The same as [latitude, longitude], with `site.origin`."""
+    turnaround_s: Duration = 90.0
+    """From an airframe's landing until it can be launched again."""
+    recharge_s: Duration = 3600.0
+    """From a battery's landing until it is full again."""
+    airframes: int | None = Field(None, ge=1, le=limits.POOL)
+    """Airframes in all. Without it, there are as many as it takes."""
+    batteries: int | None = Field(None, ge=1, le=limits.POOL)
+    """Batteries in all. Without it, there are as many as it takes."""
+    backhaul: Backhaul | None = None
+    """With it, a drone serves only through a chain of hops to the base."""
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if (self.xy_m is None) == (self.lat_lon is None):
+            raise BadKeyError("xy_m", "give either xy_m or lat_lon (unset an inherited one with null)")
+        return self
 
 
 class Reward(Parameters):
@@ -230,6 +283,8 @@ class Scenario(Parameters):
     drones: Drones = Field(default_factory=Drones)
     radio: Radio = Field(default_factory=Radio)
     site: SiteKeys = Field(default_factory=SiteKeys)
+    base: Base | None = None
+    """Drones then really fly out and home. Without it, a full drone takes an empty one's place at once."""
     reward: Reward = Field(default_factory=Reward)
     metrics: tuple[Spec, ...] = Field((), max_length=limits.METRICS)
     """Further columns for the results. They stay out of the fingerprint."""
@@ -272,6 +327,10 @@ class Scenario(Parameters):
     @model_validator(mode="after")
     def _fleet_agrees(self) -> Self:
         drones = self.drones
+        if self.base and drones.swap_s:
+            raise BadKeyError(
+                "drones.swap_s", "does not go with a base, whose relief flights take its place; set it to 0"
+            )
         if drones.start is not None and len(drones.start) != drones.count:
             raise BadKeyError("drones.start", f"has {len(drones.start)} positions for {drones.count} drones")
         width_m, height_m = self.area_m

@@ -1,7 +1,6 @@
 """The second stage of a step: what may not be flown is shortened or cancelled, and flagged."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,22 +8,25 @@ import numpy as np
 from hoverbench.components.mission import Array, Mission
 from hoverbench.simulation.jit import kernel
 from hoverbench.simulation.motion import Pose
+from hoverbench.simulation.reach import Reach
 from hoverbench.simulation.zones import Zones
-
-Rule = Callable[[Array, Array], Array]  # where drones are and where they are sent, to where they may end
 
 
 class Airspace:
     def __init__(self, mission: Mission) -> None:
-        self.rules: list[Rule] = []
-        if mission.site.no_fly:
-            self.rules.append(Zones.of(mission.site.no_fly).stop)
-        if separation_m := mission.drones.separation_m:
-            self.rules.append(lambda from_xy_m, to_xy_m: _keep_apart(from_xy_m, to_xy_m, separation_m))
+        self._zones = Zones.of(mission.site.no_fly) if mission.site.no_fly else None
+        self._reach = Reach(mission) if mission.base else None
+        self._separation_m = mission.drones.separation_m
 
     def clear(self, before: Pose, ordered: Pose) -> Pose:
-        for rule in self.rules:
-            ordered = replace(ordered, xy_m=rule(before.xy_m, ordered.xy_m))
+        if self._zones:
+            ordered = replace(ordered, xy_m=self._zones.stop(before.xy_m, ordered.xy_m))
+        if self._reach:
+            ordered = self._reach.shorten(before, ordered)
+        if self._separation_m:
+            ordered = replace(ordered, xy_m=_keep_apart(before.xy_m, ordered.xy_m, self._separation_m))
+            if self._reach and ordered.altitude_m is not None:  # a climb may be too much without its move
+                ordered = self._reach.shorten(before, ordered)
         return ordered
 
 

@@ -20,12 +20,16 @@ class Batteries:
         )
         self._charge_kj, self._takeoff_kj = np.full(shape, self._full_kj), self._flight.takeoff_kj(start)
         self._grounded, self._swap_wait = np.ones(shape, bool), np.zeros(shape, np.int64)
-        self.ready = np.ones(shape, bool)  # not waiting for a swap
+        self._ready = np.ones(shape, bool)  # not waiting for a swap
 
     @property
     def level(self) -> Array:
         level: Array = self._charge_kj / self._full_kj
         return level
+
+    def available(self, working: Array | None) -> Array:
+        """Which stations have a drone for the coming step."""
+        return self._ready if working is None else self._ready & working
 
     def drain(self, before: Pose, after: Pose, on_air: Array) -> tuple[Array, Array, Array, Array]:
         """Each drone's metres and kJ, (B, U); and the fleet's kJ and swaps, (B,)."""
@@ -44,7 +48,7 @@ class Batteries:
             self._swap_steps,
         )
         if self._swap_steps:
-            self.ready = self._swap_wait == 0
+            self._ready = self._swap_wait == 0
         return flown_m, drone_kj, fleet_kj, swaps
 
 

@@ -110,4 +110,6 @@ class Step:
     def blocked(self) -> Array:
         """Whether the airspace shortened or cancelled each drone's move, (B, U)."""
         blocked: Array = (self._ordered.pose.xy_m != self._pose.xy_m).any(2)
+        if self._pose.altitude_m is not None:
+            blocked |= self._ordered.pose.altitude_m != self._pose.altitude_m
         return blocked

@@ -1,4 +1,4 @@
-"""What flying costs: eq. 9 of the paper, with wind and changes of height."""
+"""What flying costs: eq. 9 of the paper, with wind, hills and changes of height."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from hoverbench.errors import ContractError
 from hoverbench.simulation.guards import checked
 from hoverbench.simulation.jit import kernel
 from hoverbench.simulation.motion import Pose
+from hoverbench.simulation.terrain import Ground
 
 
 class Flight:
@@ -19,20 +20,39 @@ class Flight:
         self.hover_kj = float(hover_w * mission.step_s / 1000)  # at the starting height
         self._kj_per_m = float(cruise_w / mission.drones.speed_mps / 1000)  # there, in still air
 
+        self._ground = Ground.of(mission.site.terrain) if mission.site.terrain else None
+
     def cost(self, before: Pose, after: Pose) -> tuple[Array, Array]:
         """Metres flown, and kJ for the climb, the move and the hover after it. Both (B, U)."""
-        flown_m, steady_kj = _steady_cost(before.xy_m, after.xy_m, self._kj_per_m, self.hover_kj)
-        altitude_m, speed_mps = after.altitude_m, self._mission.drones.speed_mps
-        if altitude_m is None and not self._wind_mps:
-            return flown_m, steady_kj
-        heading = np.sign((after.xy_m - before.xy_m).view(np.complex128)[..., 0])
-        cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
-        move_kj = flown_m * (cruise_w / speed_mps / 1000)
+        altitude_m = after.altitude_m
         if altitude_m is None:
-            return flown_m, move_kj + self.hover_kj
-        hover_w = self._level_w(np.full(flown_m.shape, abs(self._wind_mps)), altitude_m)
+            return self.travel(before.xy_m, after.xy_m, None, self.hover_kj)
+        flown_m, move_kj = self.travel(before.xy_m, after.xy_m, altitude_m)
         climb_kj = self._climb_kj(np.maximum(altitude_m - before.altitude_m, 0), altitude_m)
-        return flown_m, move_kj + hover_w * (self._mission.step_s / 1000) + climb_kj
+        return flown_m, move_kj + self.hovering_kj(after) + climb_kj
+
+    def hovering_kj(self, pose: Pose) -> Any:
+        """For one step: a float, or (B, U) where heights differ."""
+        if pose.altitude_m is None:
+            return self.hover_kj
+        hover_w = self._level_w(np.full(pose.altitude_m.shape, abs(self._wind_mps)), pose.altitude_m)
+        return hover_w * (self._mission.step_s / 1000)
+
+    def travel(
+        self, from_xy_m: Array, to_xy_m: Array, altitude_m: Array | None, plus_kj: float = 0.0
+    ) -> tuple[Array, Array]:
+        """Metres and kJ of straight flights (B, U, 2) at one height above the ground."""
+        flown_m, cost_kj = _steady_cost(from_xy_m, to_xy_m, self._kj_per_m, plus_kj)
+        if altitude_m is not None or self._wind_mps:
+            speed_mps, heading = (
+                self._mission.drones.speed_mps,
+                np.sign((to_xy_m - from_xy_m).view(np.complex128)[..., 0]),
+            )
+            cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
+            cost_kj = flown_m * (cruise_w / speed_mps / 1000) + plus_kj
+        if self._ground:
+            cost_kj += self._climb_kj(self._ground.ascent_m(from_xy_m, to_xy_m), altitude_m)
+        return flown_m, cost_kj
 
     def takeoff_kj(self, pose: Pose) -> Array:
         """The climb from the ground to this pose, (B, U)."""

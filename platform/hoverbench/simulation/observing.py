@@ -8,6 +8,7 @@ import numpy as np
 
 from hoverbench.components.mission import Array, Mission
 from hoverbench.components.observation import Observation
+from hoverbench.simulation.backhaul import CUT_OFF
 from hoverbench.simulation.jit import kernel
 from hoverbench.simulation.motion import Pose
 from hoverbench.simulation.radio import Service
@@ -47,6 +48,11 @@ class Scene:
     @property
     def tx_power_dbm(self) -> Array:
         return self.pose.powers_dbm(self.mission)
+
+    @property
+    def has_backhaul(self) -> Array:
+        next_hops = self.service.next_hops
+        return np.ones_like(self.on_air) if next_hops is None else np.not_equal(next_hops, CUT_OFF)
 
     @property
     def served_sinr(self) -> Array:

@@ -6,21 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from hoverbench.components.kinds import gain_from_db
 from hoverbench.components.mission import Array, Links, Mission
 from hoverbench.components.source import is_built_in
 from hoverbench.errors import ContractError
 from hoverbench.simulation import radio_kernels
+from hoverbench.simulation.backhaul import CUT_OFF, Chains
 from hoverbench.simulation.guards import checked, finite, shielded
 from hoverbench.simulation.history import History
 from hoverbench.simulation.motion import Pose
 from hoverbench.simulation.offers import Admission, Assignment, Offers, Spectrum, bad_power
+from hoverbench.simulation.terrain import Ground
 
 
 class Service:
     """Who is served by which station, and how well."""
 
-    def __init__(self, spectrum: Spectrum, offers: Offers, admission: Admission) -> None:
+    def __init__(
+        self, spectrum: Spectrum, offers: Offers, admission: Admission, flying: Array, next_hops: Array | None
+    ) -> None:
         self._spectrum, self.offers, self.admission = spectrum, offers, admission
+        self.flying, self.next_hops = flying, next_hops  # (B, U); the second only with backhaul
         self.server, self.active = admission.server, offers.active
 
     @cached_property
@@ -44,19 +50,6 @@ class Service:
             np.log2(1 + self.sinr), self.server, self.admission.load, bandwidth_mhz
         )
 
-    def shortfall(self) -> dict[str, Array]:
-        """Unserved users by cause, each (B,)."""
-        offers, threshold = self.offers, self._spectrum.threshold
-        strongest = offers.signal.max(1, initial=0, where=offers.on_air[..., None])
-        beyond_range, refused = strongest <= threshold * offers.noise, self.sinr > threshold
-        causes = {
-            "capacity": refused,
-            "interference": ~refused & ~beyond_range,
-            "range": ~refused & beyond_range,
-        }
-        missed = self.active & (self.server < 0)
-        return {f"lost_to_{name}": (missed & cause).sum(1) for name, cause in causes.items()}
-
 
 class Radio:
     def __init__(
@@ -66,12 +59,26 @@ class Radio:
         self._assign, self._trusted = shielded(mission.association, assign), is_built_in(mission.association)
         self._alike = not (mission.controls or mission.site.towers)  # in height and power
         self._height_gap_m = mission.height_gap_m
+        self._chains = (
+            Chains(mission, mission.base.backhaul) if mission.base and mission.base.backhaul else None
+        )
+        self._ground = Ground.of(mission.site.terrain) if mission.site.terrain else None
 
     def serve(self, pose: Pose, user_xy_m: Array, active: Array, on_air: Array, history: History) -> Service:
+        flying, next_hops = on_air, None
+        if self._chains:
+            next_hops = self._chains.next_hops(pose, flying)
+            on_air = next_hops != CUT_OFF
         links, gain, signal, on_air = self.propagate(pose, user_xy_m, on_air)
         offers = Offers(self._spectrum, pose, links, gain, signal, active, on_air, history)
         chosen = self._assign(offers)
-        return Service(self._spectrum, offers, chosen if self._trusted else self._vetted(chosen, offers))
+        return Service(
+            self._spectrum,
+            offers,
+            chosen if self._trusted else self._vetted(chosen, offers),
+            flying,
+            next_hops,
+        )
 
     def propagate(self, pose: Pose, user_xy_m: Array, on_air: Array) -> tuple[Links, Array, Array, Array]:
         """Every station's links, their gains, their signals, and which stations are on the air."""
@@ -81,6 +88,8 @@ class Radio:
         links = Links(xy_m, user_xy_m, radio_kernels.ground_m2(xy_m, user_xy_m), gap_m)
         shape, channel = links.ground_m2.shape, self._mission.channel
         gain = checked(self._gain(links), shape, np.float32, channel, "losses (episodes, drones, users)")
+        if self._ground:
+            gain = gain * gain_from_db(self._ground.diffraction_db(self._mission, links))
         return links, gain, gain if power is None else gain * power, on_air
 
     def _stations(self, pose: Pose, on_air: Array) -> tuple[Array, Any, Array | None, Array]:

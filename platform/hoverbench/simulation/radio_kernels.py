@@ -160,3 +160,83 @@ def is_order(order: Array) -> bool:
                 return False
             last_seen_in[n] = b
     return True
+
+
+@kernel
+def best_links_if_moved(
+    signal: Array, rows: Array, movers: Array, on_air: Array, frequency: Array, noise: float
+) -> tuple[Array, Array]:
+    """Each user's best station and its SINR, (B, K, M, N), if one mover's signals became one of its K
+    `rows`."""
+    (episodes, stations, users), bands = signal.shape, frequency.max() + 1
+    links, sinrs, total = (
+        np.empty(rows.shape, np.int32),
+        np.empty(rows.shape, np.float32),
+        np.empty((bands, users)),
+    )
+    # On each frequency: the loudest station, and the second.
+    first, second = np.empty((bands, users), np.float32), np.empty((bands, users), np.float32)
+    first_at, second_at = np.empty((bands, users), np.int32), np.empty((bands, users), np.int32)
+    rival, rest, elsewhere = (
+        np.empty(users, np.float32),
+        np.empty(users, np.float32),
+        np.empty(users, np.float32),
+    )
+    rival_at, elsewhere_at = np.empty(users, np.int32), np.empty(users, np.int32)
+    for b in range(episodes):
+        _sum_power(signal[b], on_air[b], frequency, noise, total)
+        first[:], second[:], first_at[:], second_at[:] = 0, 0, 0, 0
+        for s in range(stations):
+            if on_air[b, s]:
+                f = frequency[s]
+                _rank(signal[b, s], np.int32(s), first[f], first_at[f], second[f], second_at[f])
+        for m, u in enumerate(movers):
+            f, flying, mover = frequency[u], np.float32(on_air[b, u]), np.int32(u)
+            own, power, loud, loud_at, next_loud, next_at = (
+                signal[b, u],
+                total[f],
+                first[f],
+                first_at[f],
+                second[f],
+                second_at[f],
+            )
+            for n in range(users):
+                rival[n] = next_loud[n] if loud_at[n] == mover else loud[n]
+                rival_at[n] = next_at[n] if loud_at[n] == mover else loud_at[n]
+            for n in range(users):
+                rest[n] = max(power[n] - float(flying * own[n]) - float(rival[n]), noise)
+            elsewhere[:], elsewhere_at[:] = -1, 0
+            for other in range(bands):
+                if other != f:
+                    _take_better(first[other], first_at[other], total[other], noise, elsewhere, elsewhere_at)
+            for k in range(rows.shape[1]):
+                row, link, sinr = rows[b, k, m], links[b, k, m], sinrs[b, k, m]
+                for n in range(users):
+                    moved = flying * row[n]
+                    wins = moved > rival[n]
+                    ratio = (moved if wins else rival[n]) / (rest[n] + (rival[n] if wins else moved))
+                    station = mover if wins else rival_at[n]
+                    link[n] = station if ratio > elsewhere[n] else elsewhere_at[n]
+                    sinr[n] = ratio if ratio > elsewhere[n] else elsewhere[n]
+    return links, sinrs
+
+
+@kernel
+def _rank(
+    received: Array, station: np.int32, first: Array, first_at: Array, second: Array, second_at: Array
+) -> None:
+    for n in range(len(received)):
+        power, top, top_at, runner, runner_at = received[n], first[n], first_at[n], second[n], second_at[n]
+        second[n] = top if power > top else (power if power > runner else runner)
+        second_at[n] = top_at if power > top else (station if power > runner else runner_at)
+        first[n], first_at[n] = power if power > top else top, station if power > top else top_at
+
+
+@kernel
+def _take_better(
+    received: Array, station: Array, power: Array, noise: float, sinr: Array, link: Array
+) -> None:
+    for n in range(len(received)):
+        ratio = _ratio(received[n], power[n], noise)
+        link[n] = station[n] if ratio > sinr[n] else link[n]
+        sinr[n] = ratio if ratio > sinr[n] else sinr[n]

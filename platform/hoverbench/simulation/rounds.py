@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -83,7 +84,11 @@ class Rounds:
 
     def render(self) -> Array:
         """The first world."""
-        return np.array(draw_frame([take_frame(self.simulator)], Backdrop.of(self.mission)))
+        return np.array(draw_frame([take_frame(self.simulator)], self._backdrop))
+
+    @cached_property
+    def _backdrop(self) -> Backdrop:
+        return Backdrop.of(self._world)
 
     def flown_by(self, controller: Controller) -> Callable[[], Array]:
         """A function that gives the controller's actions for the present step, in this and later rounds."""

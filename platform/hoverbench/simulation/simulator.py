@@ -16,7 +16,8 @@ from hoverbench.simulation.facts import Step
 from hoverbench.simulation.history import History
 from hoverbench.simulation.motion import Motion, Pose
 from hoverbench.simulation.observing import Scene
-from hoverbench.simulation.radio import Radio
+from hoverbench.simulation.radio import Radio, Service
+from hoverbench.simulation.relief import Relief
 from hoverbench.simulation.reward import vetted_objective
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.starts import draw_starts
@@ -38,6 +39,9 @@ class Outcome:
 
 
 class Simulator:
+    on_air: Array  # (B, U), in the coming step
+    service: Service
+
     def __init__(self, world: World, episodes: Episodes) -> None:
         self.world, self.episodes, self.mission, self.step_count = world, episodes, world.mission, 0
         mission, fleet, seed = world.mission, world.scenario.drones, world.scenario.evaluation.seed
@@ -47,11 +51,9 @@ class Simulator:
             draw_working(fleet.failures, mission, episodes.rngs(seed, "faults")) if fleet.failures else None
         )
         self.pose = Pose.of(mission, draw_starts(mission, fleet.start, episodes.rngs(seed, "starts")))
-        self._motion, self._airspace, self._batteries = (
-            Motion(mission),
-            Airspace(mission),
-            Batteries(mission, self.pose),
-        )
+        self._motion, self._airspace = Motion(mission), Airspace(mission)
+        self.relief = Relief(mission, mission.base, self.pose) if mission.base else None
+        self._batteries = self.relief or Batteries(mission, self.pose)
         self._radio = Radio(
             mission,
             world.channel.start(mission, episodes.rngs(seed, "channel")),
@@ -93,6 +95,11 @@ class Simulator:
         except FloatingPointError:
             raise ContractError(f"a move is NaN or infinite at step {index}") from None
         self.pose, self.step_count = self._airspace.clear(before, ordered.pose), index + 1
+        # A station that gets no relief loses its move, which may in turn cancel those of others.
+        while self.relief and ((manned := self.relief.relieve(before, self.pose)) != on_air).any():
+            self.on_air = on_air = manned
+            ordered = self._motion.follow(before, action, on_air)
+            self.pose = self._airspace.clear(before, ordered.pose)
         flown_m, drone_kj, energy_kj, swaps = self._batteries.drain(before, self.pose, on_air)
         self._serve()
         facts = Step(
@@ -128,9 +135,8 @@ class Simulator:
         return self._copied_tracks
 
     def _update_on_air(self) -> None:
-        self.on_air: Array = self._batteries.ready
-        if self._working is not None:
-            self.on_air = self.on_air & self._working[:, self.step_count]
+        working = None if self._working is None else self._working[:, self.step_count]
+        self.on_air = self._batteries.available(working)
 
     def _serve(self) -> None:
         self.user_xy_m = np.ascontiguousarray(self._tracks_xy_m[:, self.step_count])

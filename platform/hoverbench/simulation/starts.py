@@ -1,9 +1,12 @@
-"""Where the drones begin: at given or random places, outside no-fly zones and apart from each other."""
+"""Where the drones begin: at the base, or at given or random places, outside no-fly zones and apart from
+each other."""
 
 import numpy as np
 
 from hoverbench.components.mission import Array, Mission, Rngs
 from hoverbench.scenario.parameters import BadKeyError
+from hoverbench.simulation.motion import Pose
+from hoverbench.simulation.reach import Reach
 from hoverbench.simulation.zones import Zones
 
 _TRIES, _ROUNDS = 256, 200
@@ -14,11 +17,46 @@ def draw_starts(mission: Mission, start: Start, rngs: Rngs) -> Array:
     """(B, U, 2)."""
     if start is not None:
         return np.tile(start, (len(rngs), 1, 1))
+    if mission.base:
+        return np.tile(_launch_pads(mission), (len(rngs), 1, 1))
     starts_m: Array = np.array([rng.random((mission.drones.count, 2)) for rng in rngs]) * mission.area_m
     if mission.site.no_fly or mission.drones.separation_m:
         for rng, fleet_m in zip(rngs, starts_m, strict=True):
             _redraw_forbidden(mission, fleet_m, rng)
     return starts_m
+
+
+def _launch_pads(mission: Mission) -> Array:
+    """The base itself, or the nearest points of a grid about it if drones must keep apart."""
+    count, spacing_m = mission.drones.count, (mission.drones.separation_m or 0) * (1 + 1e-6)
+    steps = np.arange(-min(count, 100), min(count, 100) + 1)
+    grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) if spacing_m else np.zeros((count, 2))
+    pads_m = mission.base_xy_m + spacing_m * grid[np.square(grid).sum(1).argsort(kind="stable")]
+    pads_m = pads_m[((pads_m >= 0) & (pads_m <= mission.area_m)).all(1) & ~_in_zone(mission, pads_m)]
+    if len(pads_m) < count:
+        raise BadKeyError(
+            "drones.separation_m", "leaves no room for the drones around the base; give drones.start"
+        )
+    return np.asarray(pads_m[:count])
+
+
+def require_flyable(mission: Mission, start: Start) -> None:
+    """With a base, a fresh drone must be able to reach its start, stay for a step, and come home."""
+    if not mission.base:
+        return
+    reach = Reach(mission)
+    if not reach.can_hold(Pose.of(mission, mission.base_xy_m.reshape(1, 1, 2))).all():
+        raise BadKeyError(
+            "drones.battery_wh",
+            "less the reserve, it cannot lift a drone to drones.altitude_m, hold it there for one step, "
+            "and land",
+        )
+    fleet_m = draw_starts(mission, start, [np.random.default_rng(0)])
+    for x_m, y_m in fleet_m[~reach.can_hold(Pose.of(mission, fleet_m))]:
+        raise BadKeyError(
+            "drones.start",
+            f"a drone cannot fly from the base to [{x_m:g}, {y_m:g}], stay for a step and return",
+        )
 
 
 def require_possible_starts(mission: Mission, start: Start) -> None:

@@ -1,5 +1,6 @@
 """The simulator's own stages, on placements that a controller imagines."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
@@ -13,7 +14,10 @@ from hoverbench.simulation.facts import Step
 from hoverbench.simulation.flight import Flight
 from hoverbench.simulation.history import History
 from hoverbench.simulation.motion import Motion, Order, Pose
+from hoverbench.simulation.offers import Spectrum
 from hoverbench.simulation.radio import Radio, Service
+from hoverbench.simulation.radio_kernels import best_links_if_moved
+from hoverbench.simulation.reach import Reach
 from hoverbench.simulation.reward import vetted_objective
 from hoverbench.simulation.routes import Routes
 from hoverbench.simulation.zones import Zones
@@ -57,7 +61,7 @@ class WhatIf:
 
     def __init__(self, mission: Mission) -> None:
         self._mission, self._motion, self._airspace = mission, Motion(mission), Airspace(mission)
-        self._flight = Flight(mission)
+        self._flight, self._reach = Flight(mission), Reach(mission) if mission.base else None
         self._radio = Radio(
             mission, partial(mission.channel.gain, mission), partial(mission.association.assign, mission)
         )
@@ -128,6 +132,37 @@ class WhatIf:
             }
         )
 
+    def serve_if_moved(
+        self, placement: Array, offers: Array, movers: Array, user_xy_m: Array, on_air: Array
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """A quick screen of moving one drone at a time, which changes one row of the gains.
+
+        `placement` (B, U, D) and `offers` (B, K, U, D) hold x, y and then `mission.controls`. For a few
+        episodes
+        at a time, it gives each user's best station and SINR, (b, K, movers, N), with no admission or
+        backhaul.
+        """
+        spectrum, tried = Spectrum(self._mission), offers[:, :, movers]
+        (episodes, tries, count, _), users = tried.shape, user_xy_m.shape[1]
+        # The offers follow the fleet as further drones, so that one call of the channel serves all.
+        fleets = np.concatenate([placement, tried.reshape(episodes, tries * count, -1)], axis=1)
+        targets = {name: fleets[..., column] for column, name in enumerate(self._mission.controls, 2)}
+        poses, drones, size = (
+            self._fleets(fleets[..., :2], **targets),
+            placement.shape[1],
+            max(1, _LINKS_AT_ONCE // (fleets.shape[1] * users)),
+        )
+        flying = np.hstack([on_air, np.ones((episodes, len(self._mission.site.towers)), bool)])
+        stations = np.r_[:drones, fleets.shape[1] : fleets.shape[1] + len(self._mission.site.towers)]
+        for first in range(0, episodes, size):
+            part = slice(first, first + size)
+            _, _, signal, _ = self._radio.propagate(poses.rows(part), user_xy_m[part], on_air[part])
+            rows = np.ascontiguousarray(signal[:, drones : fleets.shape[1]]).reshape(-1, tries, count, users)
+            link, sinr = best_links_if_moved(
+                signal.take(stations, 1), rows, movers, flying[part], spectrum.frequency, spectrum.noise
+            )
+            yield part, link, sinr
+
     def reception(
         self, drone_xy_m: Array, user_xy_m: Array, user_active: Array, on_air: Array, nudge_m: float
     ) -> Reception:
@@ -150,12 +185,19 @@ class WhatIf:
         to_xy_m: Array,
         from_altitude_m: Array | None = None,
         to_altitude_m: Array | None = None,
+        held_steps: float = 1,
     ) -> Array:
-        """Each drone's cost of flying between positions (..., U, 2) and hovering for a step, (..., U)."""
+        """Each drone's cost of flying between positions (..., U, 2) and hovering for a step, (..., U).
+
+        That is spread over `held_steps`. With a base, a step's share of the relief flights comes on top.
+        """
         from_xy_m, to_xy_m = np.broadcast_arrays(from_xy_m, to_xy_m)
         before = self._fleets(from_xy_m, from_altitude_m)
         after = self._fleets(to_xy_m, from_altitude_m if to_altitude_m is None else to_altitude_m)
-        return self._flight.cost(before, after)[1].reshape(to_xy_m.shape[:-1])
+        cost_kj = self._flight.cost(before, after)[1] / held_steps
+        return (cost_kj + self._reach.upkeep_kj(after) if self._reach else cost_kj).reshape(
+            to_xy_m.shape[:-1]
+        )
 
     def reach(self, from_xy_m: Array, to_xy_m: Array, on_air: Array | None = None) -> Array:
         """Where fleets that head for `to_xy_m` are after one step, (..., U, 2), airspace included."""

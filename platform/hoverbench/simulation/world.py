@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hoverbench.components.columns import CORE_COLUMNS, Column
+from hoverbench.components.columns import BASE_COLUMNS, CORE_COLUMNS, Column
 from hoverbench.components.failures import describe_failure
 from hoverbench.components.kinds import (
     Association,
@@ -19,7 +19,7 @@ from hoverbench.components.kinds import (
     Mobility,
     Objective,
 )
-from hoverbench.components.mission import Mission, Site
+from hoverbench.components.mission import Mission
 from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.errors import InputError
 from hoverbench.files import digest, file_digest, map_paths
@@ -27,11 +27,11 @@ from hoverbench.scenario.kinds import KINDS, MODELS
 from hoverbench.scenario.levels import require_level
 from hoverbench.scenario.loading import load_values
 from hoverbench.scenario.parameters import BadKeyError, Parameters
-from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Scenario
+from hoverbench.scenario.schema import Crowd, Fleet, RadioSettings, Scenario, SiteKeys
 from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.scenario.yaml_reader import KeyPath, dump_yaml
-from hoverbench.simulation.starts import require_possible_starts
-from hoverbench.simulation.zones import merge_zones
+from hoverbench.simulation.site import build_site, place_base
+from hoverbench.simulation.starts import require_flyable, require_possible_starts
 
 MODEL_VERSION = 1  # raise it when the simulator's rules or the seeding change
 Part = TypeVar("Part", bound=Parameters)
@@ -62,11 +62,14 @@ class World:
         columns = CORE_COLUMNS | {"reward": Column("reward", self.objective.digits)}
         if not _is_unset(self.objective):
             columns["objective"] = Column(self.objective.name, self.objective.digits + 1)
+        if self.scenario.base:
+            columns |= BASE_COLUMNS
         return columns | {m.name: Column(m.name, m.digits, m.higher_is_better) for m in self.metrics}
 
     @cached_property
     def mission(self) -> Mission:
         scenario = self.scenario
+        site = build_site(scenario.site, scenario.area_m)
         return Mission(
             area_m=scenario.area_m,
             steps=scenario.steps,
@@ -80,9 +83,8 @@ class World:
             energy=self.energy,
             association=self.association,
             objective=self.objective,
-            site=Site(
-                merge_zones(scenario.site.no_fly) if scenario.site.no_fly else (), scenario.site.towers or ()
-            ),
+            site=site,
+            base=place_base(scenario.base, site, scenario.area_m) if scenario.base else None,
         )
 
     def resolved(self) -> dict[str, Any]:
@@ -151,7 +153,9 @@ def _narrow(whole: Parameters, part: type[Part]) -> Part:
 
 
 def build_world(sourced: SourcedValues, registry: Registry) -> World:
-    scenario = sourced.validate(Scenario, sourced.values)
+    # Apart, so that its paths start from the file that names them.
+    site = {"site": sourced.validate(SiteKeys, sourced.values.get("site", {}), ("site",))}
+    scenario = sourced.validate(Scenario, sourced.values | site)
     models = {}
     for name, kind in MODELS.items():
         section, key = kind.path
@@ -169,7 +173,7 @@ def build_world(sourced: SourcedValues, registry: Registry) -> World:
         raise sourced.error(blamed, describe_failure(error)[0]) from None
     if count is not None:
         counted = sourced.with_setting("users.count", count, Origin(sourced.origin(blamed).place))
-        scenario = counted.validate(Scenario, counted.values)
+        scenario = counted.validate(Scenario, counted.values | site)
     world = World(scenario, **models, metrics=tuple(parts.values()))
     try:
         require_possible_starts(world.mission, scenario.drones.start)
@@ -180,6 +184,10 @@ def build_world(sourced: SourcedValues, registry: Registry) -> World:
             require_suitable(model, world.mission)
         except Exception as error:
             raise sourced.error(path, f"{model.name}: {describe_failure(error)[0]}") from None
+    try:
+        require_flyable(world.mission, scenario.drones.start)
+    except BadKeyError as error:
+        raise sourced.error(tuple(error.key.split(".")), str(error)) from None
     return world
 
 

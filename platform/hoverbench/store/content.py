@@ -104,7 +104,7 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
     np.savez(packed, **columns)
     found[FRAMES] = packed.getvalue()
     if summary:
-        backdrop = Backdrop.of(world.mission)
+        backdrop = Backdrop.of(world)
         found[BACKDROP] = json.dumps(vars(backdrop))
         from hoverbench.reports import maps, style  # imports matplotlib
 

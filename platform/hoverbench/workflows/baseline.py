@@ -19,10 +19,11 @@ from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.workflows.grid import Cell
 
 GATED = ("coverage", "energy_kj", "reward")
+_UNGATED = ("objective", "lowest_landing")  # the reward holds the one, and the rules guarantee the other
 
 
 def gated_metrics(row: Row) -> list[str]:
-    return [*GATED, *(name for name in row.columns if name not in CORE_COLUMNS and name != "objective")]
+    return [*GATED, *(name for name in row.columns if name not in CORE_COLUMNS and name not in _UNGATED)]
 
 
 class Entry(Parameters):

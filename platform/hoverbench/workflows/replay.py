@@ -92,4 +92,4 @@ def _fly(cells: Sequence[Cell], runner: Runner, episode: int) -> Replay:
         rows = flier.run_or_stop(flights)
     frames = {row.controller: row.trials[0].frames for row in rows}
     title = f"{titled(world.scenario.name, cells[0].settings)}, episode {episode}"
-    return Replay(title, Backdrop.of(world.mission), frames)
+    return Replay(title, Backdrop.of(world), frames)

@@ -1,32 +1,30 @@
 """The smallest fleet that meets a coverage target on a given share of missions."""
 
-import itertools
-import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, betaincinv
+from scipy.special import bdtr
 
 from hoverbench import limits
 from hoverbench.components.mission import Array
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.log import log
-from hoverbench.results.rows import Row
-from hoverbench.simulation.realism import too_long
+from hoverbench.results.rows import Row, counted, titled
+from hoverbench.results.statistics import share_with_bounds
+from hoverbench.simulation.frames import Frame
 from hoverbench.simulation.seeding import Episodes
+from hoverbench.simulation.shortfall import CAUSES
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World
 from hoverbench.workflows.grid import Cell, make_cells
 from hoverbench.workflows.runner import Runner
+from hoverbench.workflows.size_question import Question
 
 _SEARCH = Episodes("validation", range(16))
-_DOUBT = (
-    0.01  # a fleet is dropped unconfirmed only if a sufficient one would do as badly less often than this
-)
-_CAUSES = ("capacity", "interference", "range")
+# A fleet is dropped unconfirmed only if a sufficient one would do as badly less often than this.
+_DOUBT = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,30 +48,15 @@ class Target:
 class Sizing:
     summary: dict[str, Any]  # what --json prints
     searched: list[Row]
+    confirmed: list[Row]
+    world: World  # of the answer, or else of the best fleet
+    frames: list[Frame]  # of its first fresh mission
 
 
-def size(
-    runner: Runner,
-    scenario: str,
-    target: Target,
-    controller: str = "planner",
-    settings: Mapping[str, Any] | None = None,
-    options: Mapping[str, Sequence[Any]] | None = None,
-    max_drones: int | None = None,
-    recharge_min: float = 60,
-) -> Sizing:
-    """Tries every size in rising order, with each combination of `options`: more drones can cover less."""
-    if not 0 <= recharge_min < math.inf:
-        raise InputError(f"--recharge-min must be 0 or more, not {recharge_min:g}")
-    base, *others = make_cells(runner.registry, [scenario], [controller], settings)
-    if others:
-        raise InputError(f"size takes one scenario, and '{scenario}' is several")
-    if doubt := too_long(base.world.mission):
-        raise InputError(f"{scenario}: {doubt}")
-    fixed = {key: value for key, value in (settings or {}).items() if key != "drones.count"}
-    fixed |= {"drones.start": "random"} if base.world.scenario.drones.start else {}
-    counts, capped = _fleet_sizes(base.world, target, max_drones)
-    workers, missions = runner.workers, len(base.episodes)
+def size(runner: Runner, question: Question, target: Target, max_drones: int | None = None) -> Sizing:
+    """Tries every size in rising order, with each combination of the options: more drones can cover less."""
+    counts, capped = _fleet_sizes(question.cell.world, target, max_drones)
+    workers, missions = runner.workers, len(question.cell.episodes)
     searched: list[Row] = []
     confirmed: list[Row] = []
 
@@ -81,31 +64,41 @@ def size(
         """Each confirmation has episodes that no earlier decision has seen."""
         episodes = Episodes("test", range(len(confirmed) * missions, (len(confirmed) + 1) * missions))
         confirmed.append(_fly(runner, [cell], episodes, workers)[0])
-        _report(confirmed[-1], target, "confirming")
+        _report(confirmed[-1], question, target, "Confirming")
         return confirmed[-1]
+
+    def answer(row: Row, cell: Cell, limit: str | None) -> Sizing:
+        summary = _summary(row, cell, target, counts, limit) | {
+            "assumptions": [vars(one) for one in question.assumptions]
+        }
+        return Sizing(summary, searched, confirmed, cell.world, row.trials[0].frames)
 
     tried: list[Cell] = []
     for count in counts:
+        settings = question.settings | {"drones.count": count}
         cells = make_cells(
-            runner.registry, [scenario], [controller], fixed | {"drones.count": count}, options
+            runner.registry, [question.scenario], [question.controller], settings, question.options
         )
         rows = _fly(runner, cells, _SEARCH, workers)
         searched, tried = searched + rows, tried + cells
         for row in rows:
-            _report(row, target, "searching")
+            _report(row, question, target, "Searching")
         for row, cell in sorted(
             zip(rows, cells, strict=True), key=lambda pair: -pair[0].scores("coverage").mean()
         ):
             if target.is_plausible(row.scores("coverage")[0]):
                 row = fresh(cell)
                 if target.met(row.scores("coverage")[0]) >= target.confidence * missions - 1e-9:
-                    return Sizing(_summary(row, cell, target, recharge_min, counts, None), searched)
+                    return answer(row, cell, None)
     _, best = max(
         zip(searched, tried, strict=True), key=lambda pair: pair[0].scores("coverage").mean().round(3)
     )
     row = next((row for row in confirmed if row.fingerprint == best.world.fingerprint), None) or fresh(best)
-    limit = "capacity" if capped else max(_CAUSES, key=lambda cause: row.scores(f"lost_to_{cause}").mean())
-    return Sizing(_summary(row, best, target, recharge_min, counts, limit), searched)
+    return answer(
+        row,
+        best,
+        "capacity" if capped else max(CAUSES, key=lambda cause: row.scores(f"lost_to_{cause}").mean()),
+    )
 
 
 def _fleet_sizes(world: World, target: Target, most: int | None) -> tuple[range, bool]:
@@ -141,52 +134,51 @@ def _fly(runner: Runner, cells: list[Cell], episodes: Episodes, workers: int) ->
         scores = {
             key: np.concatenate([trial.episodes[key] for trial in trials]) for key in trials[0].episodes
         }
-        swaps = list(itertools.chain.from_iterable(trial.swap_steps for trial in trials))
-        joined.append(replace(rows[first], trained=False, trials=[Trial(episodes=scores, swap_steps=swaps)]))
+        joined.append(
+            replace(rows[first], trained=False, trials=[Trial(episodes=scores, frames=trials[0].frames)])
+        )
     return joined
 
 
-def _report(row: Row, target: Target, stage: str) -> None:
+def _report(row: Row, question: Question, target: Target, stage: str) -> None:
     coverages = row.scores("coverage")[0]
+    fleet = titled(
+        counted(row.settings["drones.count"], "drone"), {key: row.settings[key] for key in question.options}
+    )
     log.info(
-        f"{stage} {row.title}: coverage {coverages.mean():.3f}, "
-        f"met in {target.met(coverages)} of {len(coverages)}",
+        f"{stage} {fleet}: mean coverage {coverages.mean():.1%}, met in {target.met(coverages)} of "
+        f"{len(coverages)} missions"
     )
 
 
-def spares_needed(swap_steps: Array, recharge_steps: float) -> int:
-    """The most drones that are on charge at once. One that is just full can fly at once."""
-    recharged = np.searchsorted(swap_steps, swap_steps - recharge_steps, "right")
-    return int((np.arange(1, len(swap_steps) + 1) - recharged).max(initial=0))
-
-
-def _summary(
-    row: Row, cell: Cell, target: Target, recharge_min: float, counts: range, limit: str | None
-) -> dict[str, Any]:
+def _summary(row: Row, cell: Cell, target: Target, counts: range, limit: str | None) -> dict[str, Any]:
     mission, coverages = cell.world.mission, row.scores("coverage")[0]
-    met, missions = target.met(coverages), len(coverages)
-    spares = [spares_needed(steps, recharge_min * 60 / mission.step_s) for steps in row.trials[0].swap_steps]
+    recharge_s = mission.base.recharge_s if mission.base else 0
+    # The most that any of the missions took, so that these pools would have flown every one of them alike.
+    pools = {name: int(row.scores(name).max()) for name in ("airframes", "batteries", "chargers")}
+    charger_w = (
+        mission.drones.battery_wh * (1 - mission.drones.reserve) * 3600 / recharge_s if recharge_s else 0
+    )
+    pools_and_power = pools | {"charging_kw": round(pools["chargers"] * charger_w / 1000, 2)}
     fleet = {
         "drones": mission.drones.count,
+        **pools_and_power,
+        "spares": pools["airframes"] - mission.drones.count,
         "altitude_m": mission.drones.altitude_m,
         "frequencies": mission.radio.frequencies,
-        "missions": missions,
-        # Clopper and Pearson's exact interval.
-        "share_met": {
-            "mean": met / missions,
-            "low": float(betaincinv(met, missions - met + 1, 0.025)) if met else 0.0,
-            "high": float(betaincinv(met + 1, missions - met, 0.975)) if met < missions else 1.0,
-        },
+        "missions": len(coverages),
+        "share_met": share_with_bounds(target.met(coverages), len(coverages)),
         **{metric: row.estimate(metric).to_json() for metric in ("coverage", "energy_kj", "swaps")},
-        "spares": int(np.quantile(spares, target.confidence, method="inverted_cdf")),
-        "unserved_by_cause": {cause: float(row.scores(f"lost_to_{cause}").mean()) for cause in _CAUSES},
+        "lowest_landing": float(row.scores("lowest_landing").min()),
+        "unserved_by_cause": {cause: float(row.scores(f"lost_to_{cause}").mean()) for cause in CAUSES},
     }
     return {
-        "drones": None if limit else mission.drones.count,
+        **{name: None if limit else fleet[name] for name in ("drones", *pools_and_power)},
         "limit": limit,
         "scenario": row.scenario,
+        "base_xy_m": mission.base_xy_m.tolist(),
         "target": vars(target),
-        "recharge_min": recharge_min,
+        "recharge_min": recharge_s / 60,
         "searched_drones": [counts[0], counts[-1] if limit else mission.drones.count],
         "best": fleet,
         "same_tracks": cell.world.mobility.same_every_episode,

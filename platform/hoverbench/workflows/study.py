@@ -161,9 +161,7 @@ class StudyRun:
             flights = {
                 one.label if figure.kind == "paths" else "": one.row.trials[0].frames for one in series
             }
-            return partial(
-                maps.paths, flights, Backdrop.of(cells[0].world.mission), drones=figure.kind == "paths"
-            )
+            return partial(maps.paths, flights, Backdrop.of(cells[0].world), drones=figure.kind == "paths")
         if figure.kind == "learning":
             return partial(figures.learning, [one for one in series if one.row.trials[0].curve], palette)
         if figure.kind == "sweep":

@@ -19,7 +19,7 @@ _SCENARIOS, _EPISODES = 4, 4  # in each gradient step
 
 
 def pretrain(gradient_steps: int, seed: int = 0) -> hb.Arrays:
-    rng, settings = np.random.default_rng(seed), Attention(learning_rate=3e-3)
+    rng, settings = np.random.default_rng(seed), Attention(learning_rate=3e-3, rivals=1)
     trainer = RefinerTrainer(settings, hb.TrainingGround(hb.load_world("paper", draw_settings(rng, 1)), seed))
 
     def losses() -> Iterator[Tensor]:
@@ -42,6 +42,6 @@ def pretrain(gradient_steps: int, seed: int = 0) -> hb.Arrays:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--gradient-steps", type=int, default=30_000)
+    parser.add_argument("--gradient-steps", type=int, default=20_000)
     arguments = parser.parse_args()
     safetensors.numpy.save_file(pretrain(arguments.gradient_steps), arguments.out)

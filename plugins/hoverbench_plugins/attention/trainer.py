@@ -14,6 +14,7 @@ from hoverbench_plugins.learning.settings import Refining
 from hoverbench_plugins.planning.outlook import Outlook
 
 _PROBE_CELLS = 0.015
+_HELD_STEPS = 3  # over which a move must repay its energy
 _MOST_PROBED = 8  # drones of a large fleet in one pass
 _STEEPEST = 1.0  # loads for each cell; a rare cliff must not drown the other samples
 
@@ -68,7 +69,7 @@ def slopes(outlook: Outlook, goals: hb.Array, rng: np.random.Generator) -> hb.Ar
     shifts_m = np.zeros((episodes, count, len(probed), drones, numbers))
     shifts_m[:, :, np.arange(len(probed)), probed, :2] = _PROBE_CELLS * outlook.cell_m * headings
     probes = np.stack([goals[:, :, None] + shifts_m, goals[:, :, None] - shifts_m], axis=1)
-    worth = outlook.scene.reward(probes.reshape(episodes, -1, drones, numbers), SPREAD, SHARP)
+    worth = outlook.scene.reward(probes.reshape(episodes, -1, drones, numbers), _HELD_STEPS)
     ahead, behind = (worth / outlook.scene.user_worth).reshape(probes.shape[:4]).swapaxes(0, 1)
     found = np.zeros((episodes, count, drones, 2), np.float32)
     found[:, :, probed] = (
@@ -76,6 +77,3 @@ def slopes(outlook: Outlook, goals: hb.Array, rng: np.random.Generator) -> hb.Ar
         * ((ahead - behind) / (2 * _PROBE_CELLS * outlook.load)).clip(-_STEEPEST, _STEEPEST)[..., None]
     )
     return found
-
-
-SPREAD, SHARP = 3, 4

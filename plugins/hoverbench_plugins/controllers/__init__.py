@@ -11,6 +11,7 @@ from hoverbench_plugins.controllers.qmix import Qmix
 from hoverbench_plugins.controllers.random_walk import RandomWalk
 from hoverbench_plugins.controllers.scout import Scout
 from hoverbench_plugins.controllers.static import Static
+from hoverbench_plugins.controllers.stations import Stations
 from hoverbench_plugins.controllers.sweep import Sweep
 
 
@@ -32,5 +33,6 @@ def hoverbench_controllers() -> list[type[hb.Controller]]:
         Oracle,
         RandomWalk,
         Static,
+        Stations,
         Sweep,
     ]

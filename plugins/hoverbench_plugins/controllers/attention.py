@@ -13,7 +13,7 @@ class Attention(Refining):
     quick_steps = 2_000
     search_space: ClassVar[dict[str, str]] = {"learning_rate": "5e-4..2e-2", "rival_steps": "1..8"}
 
-    train_steps: int = preset(Refining, "train_steps", 48_000)
+    train_steps: int = preset(Refining, "train_steps", 96_000)
     validations: int = preset(Refining, "validations", 5)
     episodes: int = preset(Refining, "episodes", 16)
     learning_rate: float = preset(Refining, "learning_rate", 4e-3)

@@ -21,6 +21,7 @@ _USUAL = {
     r"(?:_(?:s|sec|seconds|ms|min|minutes|h|hours|utc))?",
     "date": r"(?:utc_|local_)?date",
 }
+_NO_VALUE, _ZERO, _NEAR_ZERO = r"|nan|n/a|null|none|-", r"-?0+(?:[.,]0*)?", r"-?0+(?:[.,]\d*)?"
 Role = Literal["id", "time", "date", "x", "y", "lat", "lon"]
 
 
@@ -51,10 +52,27 @@ def position_roles(names: list[str], options: Placed) -> tuple[Role, Role] | Non
     return next((pair for pair in pairs if all(candidates(names, role, options) for role in pair)), None)
 
 
+def _skip_rows_without_a_fix(table: Table, names: list[str], degrees: bool) -> None:
+    """A logger without a fix leaves both coordinates empty, or writes latitude and longitude as 0."""
+    first, second = (table.column(name).str.lower() for name in names)
+    lost = first.str.fullmatch(_NO_VALUE) & second.str.fullmatch(_NO_VALUE)
+    if degrees and not (first.str.fullmatch(_NEAR_ZERO) & second.str.fullmatch(_NEAR_ZERO))[~lost].all():
+        lost |= first.str.fullmatch(_ZERO) & second.str.fullmatch(_ZERO)
+    if lost.all():
+        raise hb.InputError(f"{table.path}: no row has a position")
+    if lost.any():
+        hb.notify(
+            f"{table.path}: skipped {lost.sum():,} of its rows for having no fix, the first on line "
+            f"{lost.idxmax()}"
+        )
+        table.frame = table.frame[~lost]
+
+
 def read_positions(table: Table, options: Placed, other_numbers: list[str]) -> tuple[hb.Array, bool | None]:
     """(rows, 2) as x, y or longitude, latitude; and True if the columns' names say degrees."""
     roles = position_roles(table.names, options) or ("x", "y")
     names = [find(table, role, options) or role for role in roles]
+    _skip_rows_without_a_fix(table, names, roles[0] == "lon")
     table.settle_decimal_mark(names + other_numbers, options.decimal)
     points = np.stack([table.numbers(name) for name in names], axis=1)
     if roles[0] == "x":
@@ -67,10 +85,4 @@ def read_positions(table: Table, options: Placed, other_numbers: list[str]) -> t
                 table.column(name), ~letters.isin(list(sides)), f"is not {' or '.join(sides.upper())}"
             )
             points[:, axis] = np.where(letters == sides[1], -abs(points[:, axis]), points[:, axis])
-    if abs(points).max() > 1:
-        table.refuse(
-            table.column(names[0]),
-            abs(points).sum(1) == 0,
-            "at 0, 0 is a receiver without a fix; delete such rows",
-        )
     return points, True

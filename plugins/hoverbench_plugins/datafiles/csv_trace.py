@@ -33,6 +33,7 @@ def read_csv(path: Path, text: str, options: TraceOptions) -> Recording:
     cells = table.column(clock or date or "")
     numeric = not options.time_format and times.looks_numeric(cells)
     points, degrees = columns.read_positions(table, options, [str(cells.name)] if numeric else [])
+    cells = table.column(str(cells.name))  # less the rows without a fix
     if numeric:
         if date and table.column(date).nunique() > 1 and table.numbers(str(cells.name)).max() < 1e8:
             table.refuse(cells, np.ones(1, bool), "is a number beside changing dates; set time_format")

@@ -1,11 +1,26 @@
-"""The parameters that say how a trace is read."""
+"""The parameters that say how sites and traces are read."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 import hoverbench as hb
 from hoverbench_plugins.datafiles.geography import Placed
+
+
+class SiteOptions(Placed):
+    path: hb.File | None = None
+    """A file of sites: GeoJSON, KML, KMZ, a shapefile or its zip, a GeoPackage, or CSV."""
+    layer: str | None = None
+    """The file's layer: its name, a part of the name, or a pattern such as `*` that joins several."""
+    weight: str | None = None
+    """The property or column that weighs the sites. By default `weight`, or else all are equal."""
+    weights: dict[Annotated[str, Field(coerce_numbers_to_str=True)], Annotated[float, Field(ge=0)]] | None = (
+        None
+    )
+    """If that property is a category, such as a damage grade: the weight of each. Others are left out."""
+    crop: bool | None = None
+    """Leave out what lies beyond the area. Without it, such a file is refused."""
 
 
 class TraceOptions(Placed):

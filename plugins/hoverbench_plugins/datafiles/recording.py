@@ -48,7 +48,9 @@ class Recording:
             if max_gap_s is not None and not self.parked:
                 active[:, n] &= own_s[after] - own_s[before] <= max_gap_s
             if self.radio_on is not None:
-                active[:, n] &= self.radio_on[rows][before]
+                # A recorded user is still there at the last point before a gap.
+                at_a_record = not self.parked and abs(own_s[before] - times_s) <= 1e-5
+                active[:, n] &= self.radio_on[rows][before] | at_a_record
         return points, active
 
 

@@ -1,7 +1,6 @@
 """GPX tracks and SUMO's floating car data, streamed through expat."""
 
 import re
-import sys
 from array import array
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,10 @@ from hoverbench_plugins.datafiles.text import fault
 from hoverbench_plugins.datafiles.times import parse_times
 
 _MOVERS = frozenset(("vehicle", "person", "container"))
+
+
+class UntimedError(hb.InputError):
+    """A GPX file that records no movement."""
 
 
 def _parse(path: Path, parser: Any, data: bytes, start: Callable[[str, dict[str, str]], None]) -> None:
@@ -36,13 +39,13 @@ def _parse(path: Path, parser: Any, data: bytes, start: Callable[[str, dict[str,
 
 def read_fcd(path: Path, data: bytes) -> Recording:
     flat, time_s = array("d"), np.nan
-    names: dict[str, int] = {}
+    names: dict[tuple[str, str], int] = {}  # SUMO numbers vehicles and people alike from 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal time_s
         if tag in _MOVERS:
             user, x, y = (
-                names.setdefault(attributes["id"], len(names)),
+                names.setdefault((attributes["id"], tag), len(names)),
                 float(attributes["x"]),
                 float(attributes["y"]),
             )
@@ -61,15 +64,15 @@ def read_fcd(path: Path, data: bytes) -> Recording:
     rows = np.frombuffer(flat).reshape(-1, 4)
     # Only the comment at the top says that x and y are longitude and latitude.
     geographic = re.search(rb'<fcd-output\.geo value="(?:true|1)"', data[:65_536]) is not None
-    return Recording(
-        number_users(list(names))[rows[:, 0].astype(int)], rows[:, 1], rows[:, 2:], geographic or None
-    )
+    numbers = number_users([name for name, _ in names])
+    return Recording(numbers[rows[:, 0].astype(int)], rows[:, 1], rows[:, 2:], geographic or None)
 
 
 def read_gpx(path: Path, data: bytes) -> Recording:
-    """Each track with times is one user. Waypoints and routes are not movement."""
+    """Each track with times is one user. It is inactive between its segments, where the receiver was off."""
     parser, flat, track, in_point = expat.ParserCreate(), array("d"), 0, False
     stamps: list[str] = []
+    segment_starts: list[int] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal track, in_point
@@ -81,6 +84,8 @@ def read_gpx(path: Path, data: bytes) -> Recording:
             stamps.append("")
         elif tag == "time" and in_point and not stamps[-1]:
             parser.CharacterDataHandler = add_text
+        elif tag == "trkseg":
+            segment_starts.append(len(stamps))
         elif tag == "trk":
             track += 1
 
@@ -102,19 +107,26 @@ def read_gpx(path: Path, data: bytes) -> Recording:
     parser.EndElementHandler = end
     _parse(path, parser, data, start)
     if not stamps:
-        raise hb.InputError(f"{path}: holds no track points; waypoints and routes are not movement")
+        raise UntimedError(f"{path}: holds no track points; waypoints and routes are not movement")
     rows = np.frombuffer(flat).reshape(-1, 4)
-    cells = pd.Series(stamps, rows[:, 1].astype(int), dtype=str)
+    tracks, lines, points = rows[:, 0].astype(int), rows[:, 1].astype(int), rows[:, 2:]
+    cells = pd.Series(stamps, lines, dtype=str)
     timed = (cells != "").to_numpy()
-    if timed.mean() < 0.5:
-        raise hb.InputError(
+    has_fix = points.any(1) | (abs(points).max() <= 1)
+    kept = timed & has_fix & (np.bincount(tracks, timed) >= np.bincount(tracks) / 2)[tracks]
+    if not kept.any():
+        raise UntimedError(
             f"{path}: only {timed.sum()} of {len(timed)} track points have a time; export it with times"
         )
-    if not timed.all():
-        print(f"warning: {path}: left out {(~timed).sum()} track points that have no time", file=sys.stderr)
-    if abs(rows[:, 2:]).max() > 1 and (unfixed := ~rows[:, 2:].any(1)).any():
-        raise fault(
-            path, int(rows[unfixed.argmax(), 1]), "a point at 0, 0 is a receiver without a fix; delete it"
-        )
-    user = np.unique(rows[timed, 0], return_inverse=True)[1]
-    return Recording(user, parse_times(cells[timed], "ISO8601", refuse), rows[timed, 2:], degrees=True)
+    for count, cause in [
+        ((~kept & has_fix).sum(), "no time, or in a track with few times"),
+        ((~has_fix).sum(), "no fix"),
+    ]:
+        if count:
+            hb.notify(f"{path}: skipped {count:,} track points with {cause}")
+    segment = np.searchsorted(segment_starts, np.flatnonzero(kept), "right")
+    goes_on = np.diff(segment, append=-1) == 0
+    user = np.unique(tracks[kept], return_inverse=True)[1]
+    return Recording(
+        user, parse_times(cells[kept], "ISO8601", refuse), points[kept], degrees=True, radio_on=goes_on
+    )

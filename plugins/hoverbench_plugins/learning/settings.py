@@ -114,7 +114,7 @@ class DiscreteQ(OffPolicy):
 
 
 class Refining(Neural):
-    rivals: int = Field(1, ge=0, le=16)
+    rivals: int = Field(2, ge=0, le=16)
     """Other goals that the network improves beside the fleet's own. The what-if chooses the best."""
     rival_steps: int = Field(1, ge=1, le=1000)
     """Steps after which a rival starts again: from a fresh k-means, or the goal with one drone moved."""

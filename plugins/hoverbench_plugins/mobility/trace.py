@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 import hoverbench as hb
-from hoverbench_plugins.datafiles.geography import require_inside
+from hoverbench_plugins.datafiles.geography import Placement, require_inside
 from hoverbench_plugins.datafiles.options import TraceOptions
 from hoverbench_plugins.datafiles.recording import Recording
 from hoverbench_plugins.datafiles.text import cached
+
+_NIGHT_S = 6 * 3600
 
 
 class Trace(TraceOptions):
@@ -21,7 +23,7 @@ class Trace(TraceOptions):
     def recording(self) -> Recording:
         from hoverbench_plugins.datafiles.traces import read_traces  # imports pandas
 
-        return cached(read_traces, self, self.path)
+        return cached(lambda: read_traces(self), self.path, self)
 
     def user_count(self) -> int:
         return self.recording().users
@@ -39,12 +41,36 @@ class Trace(TraceOptions):
                     else "its times are unusable, or start_s is too late"
                 )
             )
-        if active.any(1).mean() < 0.5:
+        if active.any(1).mean() < 0.5 and self._spanned(mission).any(1).mean() < 0.5:
             raise hb.InputError(
                 f"{self._source}: nobody is recorded for most of the mission; set start_s to a busy time, "
                 "align_starts: true for recordings from different days, or a shorter mission"
             )
-        require_inside(xy_m[active], 0.5, mission.area_m, self._source)
+        if absent := int((~active.any(0)).sum()):
+            self._explain_absence(absent, mission_s)
+        require_inside(xy_m[active], 0.5, mission.area_m, self._placement(mission), self._source)
+
+    def _spanned(self, mission: hb.Mission) -> hb.Array:
+        """Who is within a recording, even if its receiver or radio is off."""
+        return replace(self.recording(), radio_on=None).sample(
+            self.start_s + mission.times_s, self.max_gap_s
+        )[1]
+
+    def _explain_absence(self, absent: int, mission_s: float) -> None:
+        """Those who come later in one long recording are only counted. Separate recordings are refused."""
+        recording = self.recording()
+        cause = f"{self._source}: {absent:,} of its {recording.users:,} users are never active in the mission"
+        if not (self.align_starts or self.start_s) and np.diff(np.sort(recording.time_s)).max() > max(
+            mission_s, _NIGHT_S
+        ):
+            raise hb.InputError(
+                f"{cause}, and the recordings lie hours apart; set align_starts: true to replay them "
+                "together, or start_s to choose one"
+            )
+        hb.notify(f"{cause}; to include them, set align_starts: true, another start_s or more steps")
+
+    def landmarks(self, mission: hb.Mission) -> hb.Landmarks:
+        return hb.Landmarks(self._placement(mission).on_earth)
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Tracks:
         return hb.Tracks(
@@ -56,14 +82,21 @@ class Trace(TraceOptions):
         return f"{self.path[0]} and the other files" if len(self.path) > 1 else str(self.path[0])
 
     def _sampled(self, mission: hb.Mission) -> tuple[hb.Array, hb.Array]:
-        return cached(Trace._sample, self, self.path, mission.area_m, mission.steps, mission.step_s)
+        inputs = self, mission.area_m, mission.steps, mission.step_s, mission.site.frame
+        return cached(lambda: self._sample(mission), self.path, inputs)
 
-    def _sample(self, area_m: tuple[float, float], steps: int, step_s: float) -> tuple[hb.Array, hb.Array]:
-        recording = self.recording()
-        times_s = self.start_s + np.arange(steps + 1) * step_s
+    def _placement(self, mission: hb.Mission) -> Placement:
+        recording, times_s = self.recording(), self.start_s + mission.times_s
         flown = (times_s[0] <= recording.time_s) & (recording.time_s <= times_s[-1])
-        points_m = self.place(recording.points, recording.degrees, area_m, self._source, flown)
-        xy_m, active = replace(recording, points=points_m).sample(times_s, self.max_gap_s)
+        crs = self.guess_crs(recording.points, recording.degrees, self._source)
+        return self.placement(
+            crs, recording.points[flown] if flown.any() else recording.points, mission, self._source
+        )
+
+    def _sample(self, mission: hb.Mission) -> tuple[hb.Array, hb.Array]:
+        recording = self.recording()
+        placed = replace(recording, points=self._placement(mission)(recording.points))
+        xy_m, active = placed.sample(self.start_s + mission.times_s, self.max_gap_s)
         # Where a user will first appear is the future, which controllers must not see.
-        xy_m[active.cumsum(0) == 0] = np.divide(area_m, 2)
+        xy_m[active.cumsum(0) == 0] = np.divide(mission.area_m, 2)
         return xy_m.astype(np.float32), active

@@ -22,6 +22,7 @@ class Appraisal:
             Strongest,
             LeastServed,
         )
+        self.can_screen = self._counts_users and not (mission.base and mission.base.backhaul)
         self.user_worth = np.ones((episodes, 1))  # of one served user, in the objective's unit
         self._guide = self.user_worth
 
@@ -61,19 +62,35 @@ class Appraisal:
             held_steps=self._held_steps,
         )
 
-    def reward(self, placements: hb.Array, steps: float = 1, sharpest: int = SHARPEST) -> hb.Array:
-        """The expected reward of a step there, (B, C), with the flight's energy spread over `steps`."""
-        forecast, here = self.forecast(placements), self.here[:, None]
-        worth = self._count(forecast, self.active, sharpest)
-        if forecast.objective is not None:
-            worth = forecast.objective + self._guide * worth
-        energy_kj = self.what_if.energy_kj(
-            here[..., :2],
-            placements[..., :2],
-            self.targets(here).get("altitude_m"),
-            self.targets(placements).get("altitude_m"),
+    def service(self, placements: hb.Array, sharpest: int = SHARPEST) -> hb.Array:
+        """The expected objective of a step there, (B, C)."""
+        forecast = self.forecast(placements)
+        worth = self._count(forecast.link, forecast.sinr, self.active, sharpest)
+        return worth if forecast.objective is None else forecast.objective + self._guide * worth
+
+    def service_if_moved(self, plan: hb.Array, offers: hb.Array, movers: hb.Array, sharpest: int) -> hb.Array:
+        """Roughly what each mover alone would gain at each of its offers, (B, K, movers). It needs
+        `can_screen`."""
+        stays = np.concatenate([plan[:, None], offers], axis=1)
+        counts = np.empty((len(plan), stays.shape[1], len(movers)))
+        for part, link, sinr in self.what_if.serve_if_moved(plan, stays, movers, self.user_xy_m, self.on_air):
+            flat = (len(link), -1, link.shape[3])
+            counts[part] = self._count(
+                link.reshape(flat), sinr.reshape(flat), self.active, sharpest, part
+            ).reshape(link.shape[:3])
+        return counts[:, 1:] - counts[:, :1]
+
+    def energy_cost(self, placements: hb.Array, steps: float = 1) -> hb.Array:
+        """What each drone's energy takes from the reward, (B, C, U), with its flight spread over `steps`."""
+        here = self.here[:, None]
+        from_m, to_m = (self.targets(places).get("altitude_m") for places in (here, placements))
+        return self._mission.energy_weight * self.what_if.energy_kj(
+            here[..., :2], placements[..., :2], from_m, to_m, steps
         )
-        return self._mission.reward(worth, energy_kj.sum(2) / steps)
+
+    def reward(self, placements: hb.Array, steps: float = 1) -> hb.Array:
+        reward: hb.Array = self.service(placements) - self.energy_cost(placements, steps).sum(2)
+        return reward
 
     def reachable(self, placements: hb.Array) -> hb.Array:
         """Where one step towards them ends."""

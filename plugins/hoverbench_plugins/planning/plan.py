@@ -3,12 +3,11 @@
 import numpy as np
 
 import hoverbench as hb
-from hoverbench_plugins.planning.outlook import Outlook, ground_distance
-from hoverbench_plugins.planning.search import Value, best_of, improve
+from hoverbench_plugins.planning.outlook import TRIES, Outlook, ground_distance
+from hoverbench_plugins.planning.search import Value, Worth, best_of, improve
 
 _PULL = 0.3  # share of its load that a travelling drone gives up for a step of progress
 _LINKS_A_TRY = 2_000_000  # bounds the work of a round
-_TRIES = 6  # places offered to each drone in a round
 
 
 class Plan:
@@ -33,7 +32,7 @@ class Plan:
         self._scene.set_scale(placements)
         goal, worth = best_of(placements, outlook.worth)
         for turn in range(self._rounds * (1 if self._step else 4)):
-            offers = self._around(goal, outlook.cell_m / 2)
+            offers = outlook.around(goal, outlook.cell_m / 2)
             offers[:, 0, :, :2] = outlook.unserved_spots(self._scene.forecast(goal[:, None]))
             goal, worth = improve(
                 goal, worth, outlook.allowed(offers, goal), self._movers(turn), outlook.worth
@@ -47,18 +46,21 @@ class Plan:
         heading[..., :2], way_m = scene.what_if.route(here[..., :2], goal[..., :2])
         travelling = ((way_m > outlook.stride_m) | (heading != goal).any(2))[:, None]
 
-        def value(placements: hb.Array) -> hb.Array:
-            if self._mission.drones.separation_m:  # moves that are safe alone may be cancelled together
-                placements = scene.reachable(placements)
-            steps_to_go = (ground_distance(placements, heading) * travelling).sum(2) / outlook.stride_m
-            worth: hb.Array = scene.reward(placements) - _PULL * outlook.load * scene.user_worth * steps_to_go
-            return worth
+        def cost(placements: hb.Array) -> hb.Array:
+            steps_to_go = ground_distance(placements, heading) * travelling / outlook.stride_m
+            found: hb.Array = (
+                scene.energy_cost(placements)
+                + _PULL * outlook.load * scene.user_worth[..., None] * steps_to_go
+            )
+            return found
 
+        # Moves that are safe alone may be cancelled together.
+        value = Worth(scene, cost, flown=scene.reachable if self._mission.drones.separation_m else None)
         # The altitude heads for the goal's at once, so that one step need not repay a whole climb.
         hover = np.dstack([here[..., :2], goal[..., 2:]])
         plan, worth = best_of(scene.reachable(np.stack([heading, hover], 1)), value)
         for turn in range(self._rounds):
-            offers = self._around(plan, min(outlook.stride_m, outlook.cell_m / 2))
+            offers = outlook.around(plan, min(outlook.stride_m, outlook.cell_m / 2))
             offers[:, 0, :, :2] = (plan + here)[..., :2] / 2
             plan, worth = improve(plan, worth, scene.reachable(offers), self._movers(turn), value)
             # Power changes at once, so it is chosen anew in each step. In a goal, a drone that had
@@ -72,7 +74,7 @@ class Plan:
     ) -> tuple[hb.Array, hb.Array]:
         """Tries other values of a control: for each drone alone, then for the whole fleet at once."""
         low, high = self._mission.controls[control]
-        draws = self._outlook.draw(_TRIES // 2, self._mission.drones.count)
+        draws = self._outlook.draw(TRIES // 2, self._mission.drones.count)
         changes = np.concatenate([30.0**-draws, -(30.0**-draws)], axis=1) * (high - low)
 
         def changed(plan: hb.Array, changes: hb.Array) -> hb.Array:
@@ -87,14 +89,6 @@ class Plan:
     def _movers(self, turn: int) -> hb.Array:
         """The drones that a round tries to move. In a large fleet they take turns."""
         drones = self._mission.drones.count
-        count = min(drones, max(1, _LINKS_A_TRY // (drones * self._mission.users.count)))
+        links = self._mission.users.count * (1 if self._scene.can_screen else drones)
+        count = min(drones, max(1, _LINKS_A_TRY // links))
         return ((self._step * self._rounds + turn) * count + np.arange(count)) % drones
-
-    def _around(self, plan: hb.Array, radius_m: float) -> hb.Array:
-        """Offers in opposite pairs, at distances spread evenly in logarithm up to the radius."""
-        draws = self._outlook.draw(2, _TRIES // 2, self._mission.drones.count)
-        steps_m = radius_m * 30.0 ** -draws[:, 0] * np.exp(2j * np.pi * draws[:, 1])
-        steps_m = np.concatenate([steps_m, -steps_m], axis=1)
-        offers = plan[:, None].repeat(_TRIES, 1)
-        offers[..., :2] += np.stack([steps_m.real, steps_m.imag], axis=-1)
-        return offers

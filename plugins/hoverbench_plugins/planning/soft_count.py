@@ -7,6 +7,7 @@ import numpy as np
 import hoverbench as hb
 
 SHARPEST = 6
+_FAR_FROM_FULL = 9  # roundings, beyond which the correction is below a ten-thousandth
 
 
 class SoftCount:
@@ -27,9 +28,12 @@ class SoftCount:
         best: hb.Array = self._errors.argmin(1)
         return best
 
-    def __call__(self, forecast: hb.Forecast, active: hb.Array, sharpest: int = SHARPEST) -> hb.Array:
-        sharpness = np.minimum(self.sharpness, sharpest)
-        return _count(forecast.sinr, forecast.link, active, sharpness, self._threshold, self._capacities)
+    def __call__(
+        self, link: hb.Array, sinr: hb.Array, active: hb.Array, sharpest: int, episodes: slice = slice(None)
+    ) -> hb.Array:
+        """From each user's best station and its SINR, (B, C, N), to (B, C)."""
+        sharpness = np.minimum(self.sharpness[episodes], sharpest)
+        return _count(sinr, link, active[episodes], sharpness, self._threshold, self._capacities)
 
     def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
         """Remember the forecast for the one placement that is flown."""
@@ -77,8 +81,9 @@ def _add_errors(
 
 @hb.kernel
 def _chances(sinr: hb.Array, threshold: np.float32, sharpness: int, chance: hb.Array) -> None:
+    per_threshold = np.float32(1) / threshold
     for n in range(len(sinr)):
-        chance[n] = sinr[n] / threshold
+        chance[n] = sinr[n] * per_threshold
     for _ in range(sharpness):
         for n in range(len(sinr)):
             bounded = min(max(chance[n], np.float32(1e-9)), np.float32(1e9))
@@ -97,21 +102,28 @@ def _count(
     capacities: hb.Array,
 ) -> hb.Array:
     episodes, candidates, users = sinr.shape
-    counts, chance, load = (
+    counts, chance, lanes = (
         np.zeros((episodes, candidates)),
         np.empty(users, np.float32),
-        np.empty(len(capacities)),
+        np.empty((len(capacities), 4), np.float32),
     )
     for b in range(episodes):
         # A station's load is uncertain too, so the cap at its capacity is rounded off.
         roundings = 0.3 * np.sqrt(np.maximum(capacities, 1e-6) / 2.0 ** sharpness[b])
         for c in range(candidates):
             _chances(sinr[b, c], threshold, sharpness[b], chance)
-            load[:] = 0
+            station, wanted = link[b, c], active[b]
             for n in range(users):
-                load[np.uint32(link[b, c, n])] += chance[n] * active[b, n]
+                chance[n] = chance[n] if wanted[n] else 0
+            # Neighbours share a station, so four running sums each wait a quarter as long as one.
+            lanes[:] = 0
+            for n in range(users):
+                lanes[np.uint32(station[n]), n & 3] += chance[n]
             for u in range(len(capacities)):
+                load = lanes[u, 0] + lanes[u, 1] + lanes[u, 2] + lanes[u, 3]
                 capacity, rounding = capacities[u], roundings[u]
-                excess = (load[u] - capacity) / rounding
-                counts[b, c] += min(load[u], capacity) - rounding * math.log1p(math.exp(-abs(excess)))
+                excess = (load - capacity) / rounding
+                counts[b, c] += min(load, capacity)
+                if abs(excess) < _FAR_FROM_FULL:
+                    counts[b, c] -= rounding * math.log1p(math.exp(-abs(excess)))
     return counts

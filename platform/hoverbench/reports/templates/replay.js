@@ -16,9 +16,12 @@ function label(pen, text, x, y) {
   pen.fillText(text, left, y);
 }
 
+const hills = data.shade && Object.assign(document.createElement("canvas"), {width: data.shade[0].length, height: data.shade.length});
+hills?.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(data.shade.flat().flatMap(grey => [grey, grey, grey - 4, 255])), hills.width), 0, 0);
+
 class Panel {
   constructor(figure, flight) {
-    for (const key of ["drones", "battery", "onAir", "server", "altitude", "power"]) flight[key] = unpack(flight[key]);
+    for (const key of ["drones", "battery", "onAir", "server", "altitude", "power", "relieved", "nextHop"]) flight[key] = unpack(flight[key]);
     const canvas = figure.querySelector("canvas");
     Object.assign(this, {flight, canvas, pen: canvas.getContext("2d"), caption: figure.querySelector(".coverage")});
     this.drones = flight.battery.length / frames;
@@ -53,6 +56,7 @@ class Panel {
     this.stations.push(...backdrop.towers_m.map(point => this.atMetres(point)));
     this.drawGround();
     this.drawUsers(frame);
+    if (backdrop.base_m) this.drawBase(frame);
     this.drawStations(frame);
     this.drawScale(height - 10);
     this.caption.textContent = `${Math.round(100 * flight.coverage[frame])}% served`;
@@ -64,6 +68,11 @@ class Panel {
     Object.assign(pen, {fillStyle: "#f4f4f0"}).fill(area);
     pen.save();
     pen.clip(area);
+    if (hills) pen.drawImage(hills, MARGIN, MARGIN, ...backdrop.area_m.map(side => side * this.scale));
+    for (const ring of backdrop.areas_m) line(pen, [...ring, ring[0]].map(corner => this.atMetres(corner)), "#a6761d", 1);
+    const size = backdrop.sites_m.length > 100 ? 2 : 7;
+    pen.fillStyle = "#a6761d70";
+    for (const [x, y] of backdrop.sites_m.map(site => this.atMetres(site))) pen.fillRect(x - size / 2, y - size / 2, size, size);
     pen.beginPath();
     for (const ring of backdrop.no_fly) {
       pen.moveTo(...this.atMetres(ring.at(-1)));
@@ -91,6 +100,20 @@ class Panel {
       }
     }
     pen.globalAlpha = 1;
+  }
+
+  drawBase(frame) {
+    const {pen, flight, drones} = this, base = this.atMetres(backdrop.base_m), [x, y] = base, TO_MAST = -1;
+    this.stations.slice(0, drones).forEach((place, drone) => {
+      const hop = flight.nextHop?.[frame * drones + drone];
+      if (hop >= TO_MAST) line(pen, [place, hop === TO_MAST ? base : this.stations[hop]], "#111", 2);
+      pen.setLineDash([6, 4]);
+      if (flight.relieved[frame * drones + drone]) line(pen, [base, place], "#e69f00", 2.5);
+      pen.setLineDash([]);
+    });
+    line(pen, [[x, y - 8], [x + 8, y], [x, y + 8], [x - 8, y], [x, y - 8]], "#000", 2);
+    Object.assign(pen, {fillStyle: "#e69f00"}).fill();
+    label(pen, "base", x + 9, y + 14);
   }
 
   drawStations(frame) {
@@ -132,6 +155,9 @@ function draw() {
 time.max = frames - 1;
 document.getElementById("legend").textContent = [
   backdrop.towers_m.length && "Squares are towers.",
+  backdrop.sites_m.length && "Brown marks are work sites.",
+  backdrop.base_m && "A dashed line joins the base to a drone that has just been relieved.",
+  data.flights[0].nextHop && "Black lines are the hops of the backhaul.",
   backdrop.no_fly.length && "Red areas are no-fly zones.",
   data.shown < backdrop.users && `${data.shown} of the ${backdrop.users} users are drawn.`,
 ].filter(Boolean).join(" ");
