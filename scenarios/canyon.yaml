@@ -25,13 +25,13 @@ users:
       - [3400, 2470]
       - [3850, 2640]
 drones:
-  count: 4
-  altitude_m: 100
-  capacity: 50
+  count: 3
+  altitude_m: 60
+  capacity: 60
   energy: zeng
 radio:
   carrier_ghz: 2
   tx_power_dbm: 20
   sinr_threshold_db: 3
-  frequencies: 4
+  frequencies: 3
 controllers: [static, random, sweep, stations, kmeans, pretrained, planner]

@@ -32,4 +32,4 @@ radio:
   sinr_threshold_db: 5
   frequencies: 3
   channel: {name: al-hourani, environment: dense-urban}
-controllers: [static, random, sweep, kmeans, planner, mappo]
+controllers: [static, random, sweep, kmeans, pretrained, planner, mappo]

@@ -17,4 +17,4 @@ radio:
   channel: {name: al-hourani, environment: urban}
 reward: {objective: fair-coverage}
 metrics: [sum_rate_mbps, p5_rate_mbps]
-controllers: [static, random, sweep, kmeans, planner, mappo]
+controllers: [static, random, sweep, kmeans, pretrained, planner, mappo]

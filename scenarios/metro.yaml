@@ -15,4 +15,4 @@ radio:
   frequencies: 3
   channel: {name: al-hourani, environment: urban}
 evaluation: {episodes: 10}
-controllers: [static, random, sweep, kmeans, planner]
+controllers: [static, random, sweep, kmeans, pretrained, planner]

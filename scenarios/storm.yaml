@@ -14,4 +14,4 @@ drones:
 radio:
   sinr_threshold_db: 3
   channel: {name: log-distance, exponent: 2.7, shadowing_db: 3}
-controllers: [static, random, sweep, kmeans, planner, mappo]
+controllers: [static, random, sweep, kmeans, pretrained, planner, mappo]

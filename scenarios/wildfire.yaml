@@ -17,4 +17,4 @@ radio:
   sinr_threshold_db: 3
   frequencies: 2
   channel: 3gpp-rma
-controllers: [static, random, sweep, kmeans, planner, mappo]
+controllers: [static, random, sweep, kmeans, pretrained, planner, mappo]

@@ -173,3 +173,15 @@ def watch(page, home="file:"):
     page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
     page.on("request", lambda request: request.url.startswith((home, "data:")) or trouble.append(request.url))
     return trouble
+
+
+def raster(height_m, crs="+proj=aeqd +lat_0=45 +lon_0=7 +datum=WGS84"):
+    """Writes dem.tif for a 3 km area, from a function of x and y, and gives the scenario's `site`."""
+    import rasterio
+
+    axis_m = np.arange(-95, 3100, 10.0)
+    with rasterio.open(
+        "dem.tif", "w", "GTiff", 320, 320, 1, crs, rasterio.Affine(10, 0, -100, 0, -10, 3100), "float32"
+    ) as grid:
+        grid.write(height_m(*np.meshgrid(axis_m, axis_m[::-1])).astype("float32"), 1)
+    return {"origin": [45, 7], "terrain": "dem.tif"}

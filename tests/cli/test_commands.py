@@ -10,7 +10,18 @@ def test_light_commands_load_no_heavy_library(line):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {entry.rpartition("|")[2].strip() for entry in done.stderr.splitlines()}
     assert "argparse" in loaded
-    assert not loaded & {"torch", "stable_baselines3", "mlflow", "numba", "pandas", "matplotlib", "scipy"}
+    assert not loaded & {
+        "torch",
+        "stable_baselines3",
+        "mlflow",
+        "numba",
+        "pandas",
+        "matplotlib",
+        "scipy",
+        "pyogrio",
+        "pyproj",
+        "rasterio",
+    }
 
 
 def test_show_describes_parameters_and_suggests_names(cli):

@@ -75,3 +75,24 @@ def test_motion_is_estimated_down_to_its_noise(mobility, error_m):
 def test_kmeans_keeps_each_drone_on_its_cluster():
     tried = world("teams")
     assert scores(tried, "kmeans")["distance_km"].mean() < scores(tried, "random")["distance_km"].mean() * 0.7
+
+
+@pytest.mark.parametrize("scenario", ["teams", "skyline", "canyon"])
+def test_the_screen_of_single_moves_agrees_with_the_whole_what_if(scenario):
+    """With an unreachable threshold nobody is admitted, so each user's link is its best one."""
+    mission, rng = world(scenario, radio__sinr_threshold_db=99).mission, np.random.default_rng(0)
+    drones, what_if = mission.drones.count, hb.WhatIf(mission)
+    lows, highs = np.transpose([(0, 3000), (0, 3000), *mission.controls.values()])
+    plan, *offers = rng.uniform(lows, highs, (3, 2, drones, len(lows)))
+    offers, users_m = (
+        np.stack(offers, 1),
+        rng.uniform(0, 3000, (2, mission.users.count, 2)).astype(np.float32),
+    )
+    on_air = np.arange(drones) != np.array([[1], [9]])
+    ((_, link, sinr),) = what_if.serve_if_moved(plan, offers, np.arange(drones), users_m, on_air)
+    whole = np.where(np.eye(drones, dtype=bool)[..., None], offers[:, :, None], plan[:, None, None]).reshape(
+        2, -1, drones, len(lows)
+    )
+    forecast = what_if.serve(whole[..., :2], users_m, None, on_air, *whole[..., 2:].transpose(3, 0, 1, 2))
+    assert sinr.reshape(forecast.sinr.shape) == pytest.approx(forecast.sinr, rel=1e-4)
+    assert (link.reshape(forecast.link.shape) == forecast.link).mean() > 0.999

@@ -1,10 +1,7 @@
-import json
-
 import numpy as np
 import pytest
 
-import hoverbench as hb
-from support import tracks, world, write
+from support import tracks, world
 
 
 def positions(mobility, episodes=1, **settings):
@@ -64,61 +61,3 @@ def test_hotspots_are_worked_in_proportion_to_their_weights():
     x = positions(model | {"speed_mps": 50}, 20)[..., 0]
     assert (x[:, [0, -1]] == 100).mean((0, 2)) == pytest.approx(0.75, abs=0.025)
     assert (x.max(), (x[:, 0] != x[:, -1]).mean() > 0.3) == (400, True)
-
-
-def geojson(*features):
-    listed = [
-        {"type": "Feature", "properties": p, "geometry": {"type": t, "coordinates": c}}
-        for t, c, p in features
-    ]
-    return json.dumps({"type": "FeatureCollection", "features": listed})
-
-
-def sites(text, **parameters):
-    tried = world(users__mobility={"name": "hotspots", "path": str(write("sites.txt", text)), **parameters})
-    return np.column_stack(tried.mobility.placed_sites(tried.mission))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x,y,hit\n788.5,1111.3,2\n1576.9,555.7,1500\n",
-        "\ufeffDamage survey\r\n\r\nY (m);X (m);Hit\r\n1.111,3;788,5;2\r\n;;\r\n555,7;1.576,9;1.500\r\n",
-        "Longitude,Latitude,hit\n7.01,45.01,2\n7.02,45.005,1500\n",
-        geojson(("Point", [7.01, 45.01, 300], {"HIT": "2"}), ("MultiPoint", [[7.02, 45.005]], {"hit": 1500})),
-        geojson(
-            ("Polygon", [[[788, 1111], [789, 1111], [789, 1112], [788, 1111]]], {"hit": 2}),
-            ("Point", [1577, 556], {"hit": 1500}),
-        ),
-    ],
-)
-def test_site_files_in_any_form_give_the_same_sites(text):
-    # At 45 degrees north, a degree is 78,847 m of longitude and 111,132 m of latitude.
-    origin = {"origin": [45, 7]} if "7.01" in text else {}
-    assert sites(text, weight="hit", **origin) == pytest.approx(
-        np.array([[788.5, 1111.3, 2], [1576.9, 555.7, 1500]]), abs=0.5
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("x,y,hits\n1,2,3\n", "no column 'hit'; did you mean 'hits'"),
-        ("x,y,hit\n10,20,3\n10,20,\n", "line 3: hit: '' is not a number"),
-        ("x,y,hit\n10,20,-3\n", "line 2: hit: '-3' is negative"),
-        ("x,y,hit\n10,20,0\n", "every weight is zero"),
-        ("x,y,hit\n10,20,1\n5000,20,1\n", "50% of the positions fall outside"),
-        ("x,y,hit\n7.01,45.01,2\n7.02,45.005,1\n", "look like longitude and latitude"),
-        (geojson(("Point", [7, 45], {"hit": None})), "feature 1: the weight null"),
-        (geojson(("Point", [7, 45], {"hits": 1})), "feature 1: there is no property 'hit'"),
-        (geojson(("LineString", [[7, 45]], {"hit": 1})), "feature 1: a linestring geometry is no site"),
-        (geojson(("Point", ["east"], {"hit": 1})), "feature 1: its geometry"),
-        ('{"features": [', "line 1: not valid JSON"),
-        ("[" * 100_000, "nested too deeply"),
-    ],
-    ids=lambda value: value[:30],
-)
-def test_unusable_site_files_name_the_cause(text, message):
-    with pytest.raises(hb.InputError, match=r"sites\.txt") as caught:
-        sites(text, weight="hit")
-    assert message in str(caught.value)

@@ -124,6 +124,35 @@ def test_recorded_users_are_absent_outside_their_span_and_simulated_ones_are_par
     assert tracks(replayed(silent)).active[0, :, 0].tolist() == [1, 0, 0, 1, 1]
 
 
+def test_a_car_and_a_person_of_one_id_are_two_users():
+    step = (
+        '<timestep time="{}"><vehicle id="0" x="100" y="100"/><person id="0" x="2000" y="2000"/></timestep>'
+    )
+    found = tracks(replayed(f"<fcd-export>{step.format(0)}{step.format(120)}</fcd-export>"))
+    assert found.xy_m[0, 2].tolist() == [[100, 100], [2000, 2000]]
+
+
+def test_a_gpx_track_rests_between_its_segments_and_untimed_tracks_are_left_out(capfd):
+    points = [(45, 7, f"2024-05-01T10:{time}Z") for time in ("00:00", "00:30", "01:50", "02:00")]
+    text = gpx(points[:2], points[2:]).replace("</trk><trk>", "")
+    planned = "<trk><trkseg>" + '<trkpt lat="45" lon="7"/>' * 9 + "</trkseg></trk>"
+    write("logs/walk.gpx", text.replace("</gpx>", f"{planned}</gpx>"))
+    write("logs/plan.gpx", f"<gpx>{planned}</gpx>")
+    assert tracks(replayed(path="logs")).active[0].T.tolist() == [[1, 1, 0, 0, 1]]
+    assert "skipped 9 track points" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("lost", [",", "0,0", "0.000000,0.000000", "NaN,NaN"])
+def test_rows_without_a_fix_are_skipped_and_counted(lost, capfd):
+    found = tracks(replayed(f"time,lat,lon\n0,34,-118\n60,{lost}\n120,34,-118\n"))
+    assert (np.ptp(found.xy_m), "skipped 1 of its rows" in capfd.readouterr().err) == (0, True)
+
+
+def test_users_who_come_after_the_mission_are_counted(capfd):
+    replayed("id,time,x,y\na,0,9,9\na,120,9,9\nb,300,9,9\nb,400,9,9\n")
+    assert "1 of its 2 users are never active" in capfd.readouterr().err
+
+
 def test_ns2_jumps():
     text = '$node_(0) set X_ 10\n$ns_ at 60 "$node_(0) set X_ 500"\n$ns_ at 120 "$node_(0) set Y_ 7"\n'
     assert tracks(replayed(text)).xy_m[0, :, 0].tolist() == [[10, 0], [10, 0], [500, 0], [500, 0], [500, 7]]
@@ -131,9 +160,10 @@ def test_ns2_jumps():
 
 def test_degrees_are_projected_from_the_origin_or_centred():
     # At 45 degrees north, a degree is 78,847 m of longitude and 111,132 m of latitude.
+    # A hundredth of a degree further north, meridians are 0.02% closer.
     walk = [(45.0, 7.0, "2024-05-01T10:00:00Z"), (45.01, 7.02, "2024-05-01T11:02:00+01:00")]
     assert tracks(replayed(gpx([], walk), origin=[45, 7])).xy_m[0, -1, 0] == pytest.approx(
-        [1576.9, 1111.3], abs=0.1
+        [1576.7, 1111.5], abs=0.1
     )
     far_later = [*walk, (46, 8, "2024-05-01T18:00:00Z")]
     assert tracks(replayed(gpx(far_later))).xy_m[0, -1, 0] == pytest.approx(
@@ -146,7 +176,7 @@ def test_degrees_are_projected_from_the_origin_or_centred():
     geo = '<!-- <fcd-output.geo value="true"/> --><fcd-export>{}</fcd-export>'
     steps = "".join(f'<timestep time="{t}"><person id="a" x="7.01" y="45.01"/></timestep>' for t in (0, 120))
     assert tracks(replayed(geo.format(steps), origin=[45, 7])).xy_m[0, 0, 0] == pytest.approx(
-        [788.5, 1111.3], abs=0.1
+        [788.3, 1111.4], abs=0.1
     )
 
 
@@ -191,7 +221,11 @@ def test_other_columns_can_be_named():
         ("id,time,x,y\n1,0,9,9\n#N/A,120,9,9\n", "line 3: id: '#N/A' names no user"),
         ("id,time,x,y\n1,45355.41,9,9\n1,45355.46,9,9\n", "a spreadsheet's day number"),
         ("date,time,x,y\n2024-05-01,120000,9,9\n2024-05-01,120200,9,9\n", "may be HHMMSS"),
-        ("time,lat,lon\n0,34,-118\n60,0,0\n120,34,-118\n", "line 3: lon: '0' at 0, 0"),
+        ('{"type": "FeatureCollection"}', "this is JSON or GeoJSON"),
+        ("<kml><Document/></kml>", "this is a KML map"),
+        ("PK\3\4\0\0xl/workbook.xml", "this is an Excel or OpenDocument workbook"),
+        ("%PDF-1.7", "this is a PDF document"),
+        ("id,time,x,y\na,0,9,9\na,120,9,9\nb,86400,9,9\nb,86520,9,9\n", "set align_starts: true"),
         ("a,b,c\n1,2,3\n", "found no header row"),
         ("id,time,x,y\n", "no rows"),
         ("", "found no header row"),

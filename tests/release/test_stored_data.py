@@ -32,6 +32,13 @@ def test_the_heuristics_keep_every_episodes_scores(scenario):
         found = scores(tried, name, tried.scenario.evaluation.episodes, "test")
         metrics = [key.split("/")[2] for key in frozen if key.startswith(f"{scenario}/{name}/")]
         assert len(metrics) == 15
+        lost = [metric for metric in metrics if metric.startswith("lost_to_")]
+        if (
+            scenario == "storm"
+        ):  # drones off the air have a cause of their own now, so only the sum is as it was
+            metrics = [metric for metric in metrics if metric not in lost]
+            unserved = sum(values for key, values in found.items() if key.startswith("lost_to_"))
+            assert unserved == pytest.approx(sum(frozen[f"{scenario}/{name}/{m}"] for m in lost), rel=1e-3)
         # Another processor may round a link across the threshold, which moves that episode alone.
         exact = [np.isclose(found[m], frozen[f"{scenario}/{name}/{m}"], rtol=1e-6) for m in metrics]
         assert (~np.all(exact, axis=0)).sum() <= (6 if scenario == "metro" else 3)

@@ -281,7 +281,7 @@ def test_the_planner_gains_from_each_control(key):
     """On one frequency, where power matters enough to show in a few short episodes."""
     ranges = {"drones__altitude_range_m": None, "radio__tx_power_range_dbm": None}
     free, fixed = (
-        scores(world("skyline", steps=12, radio__frequencies=1, **held), "planner:rounds=2", 12)["reward"][
+        scores(world("skyline", steps=12, radio__frequencies=1, **held), "planner:rounds=2", 40)["reward"][
             None
         ]
         for held in ({other: None for other in ranges if other != key}, ranges)

@@ -217,7 +217,7 @@ class Share:
 
 @styled
 def missions_met(searched: Sequence[Share], confirmed: Sequence[Share], needed: float) -> Figure:
-    figure, axes = _axes("drones on station", "missions that meet the target (%)")
+    figure, axes = _axes("drones on station", "missions that meet it (%)")
     palette = Palette(share.label for share in searched)
     stages: list[tuple[Sequence[Share], str, dict[str, Any]]] = [
         (searched, "search", {"mfc": "white", "alpha": 0.6, "lw": 0.7}),

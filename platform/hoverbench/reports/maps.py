@@ -26,8 +26,10 @@ def draw_backdrop(axes: Axes, backdrop: Backdrop) -> None:
         axes.add_collection(PolyCollection(rings_km, fc=f"{SITE_COLOUR}30", ec=SITE_COLOUR, lw=0.4))
     if backdrop.sites_m:
         x_m, y_m, weights = np.transpose(backdrop.sites_m)
-        sizes = (1 + 150 / (len(weights) + 3)) * weights / weights.max()
-        axes.scatter(x_m / 1000, y_m / 1000, sizes.clip(0.5), SITE_COLOUR, lw=0, alpha=0.7, label="site")
+        sizes = (3 + 500 / (len(weights) + 10)) * weights / weights.max()
+        axes.scatter(
+            x_m / 1000, y_m / 1000, sizes.clip(1), SITE_COLOUR, lw=0, alpha=0.7, zorder=2.1, label="site"
+        )
     if backdrop.base_m:
         axes.plot(
             *np.divide(backdrop.base_m, 1000),
@@ -55,7 +57,9 @@ def draw_backdrop(axes: Axes, backdrop: Backdrop) -> None:
 def _draw_users(axes: Axes, frames: list[Frame], colour: str) -> None:
     present = np.stack([frame.server != INACTIVE for frame in frames], axis=1)
     users_km = np.where(present[..., None], np.stack([f.user_xy_m for f in frames], axis=1) / 1000, np.nan)
-    axes.add_collection(LineCollection(list(users_km), colors=colour, lw=0.25, label="users' tracks"))
+    axes.add_collection(
+        LineCollection(list(users_km), colors=colour, lw=0.25, alpha=0.6, label="users' tracks")
+    )
     axes.plot(*users_km[:, -1].T, ".", color="#444444", ms=1)
 
 

@@ -79,6 +79,8 @@ def size(runner: Runner, question: Question, target: Target, max_drones: int | N
         cells = make_cells(
             runner.registry, [question.scenario], [question.controller], settings, question.options
         )
+        varied = ["drones.count", *question.options]
+        cells = [replace(cell, settings={key: cell.settings[key] for key in varied}) for cell in cells]
         rows = _fly(runner, cells, _SEARCH, workers)
         searched, tried = searched + rows, tried + cells
         for row in rows:

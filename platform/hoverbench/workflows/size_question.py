@@ -121,7 +121,7 @@ def _assumptions(cell: Cell, given: SourcedValues, options: Mapping[str, list[An
         shown = {
             part: Path(value).name if isinstance(value, Path) else value
             for part, value in parts.items()
-            if part != "name"
+            if part != "name" and (key != "users.mobility" or part == "path")
         }
         if key in options:
             value = " or ".join(map(spell, options[key]))

@@ -42,14 +42,24 @@ class AlHourani(hb.Channel):
 
     def line_of_sight(self, elevation_deg: hb.Array) -> hb.Array:
         a, b, _, _ = _ENVIRONMENTS[self.environment]
-        chance: hb.Array = 1 / (1 + a * np.exp(-b * (elevation_deg - a)))
+        # In place, as allocating each intermediate array costs more than the arithmetic.
+        odds = np.array(elevation_deg - a, copy=None)
+        odds *= -b
+        np.exp(odds, out=odds)
+        odds *= a
+        odds += 1
+        chance: hb.Array = np.divide(1, odds, out=odds)
         return chance
 
     def loss_db(self, mission: hb.Mission, links: hb.Links) -> hb.Array:
         _, _, clear_db, blocked_db = _ENVIRONMENTS[self.environment]
-        elevation_deg = np.arctan2(links.height_gap_m, links.ground_m) * (180 / np.pi)
-        return (
-            free_space_db(mission, links)
-            + blocked_db
-            + (clear_db - blocked_db) * self.line_of_sight(elevation_deg)
-        )
+        elevation_deg = np.full_like(
+            links.ground_m, links.height_gap_m
+        )  # arctan2 is four times as fast on whole arrays
+        np.arctan2(elevation_deg, links.ground_m, out=elevation_deg)
+        elevation_deg *= 180 / np.pi
+        saved_db, loss_db = self.line_of_sight(elevation_deg), free_space_db(mission, links)
+        saved_db *= clear_db - blocked_db
+        loss_db += blocked_db
+        loss_db += saved_db
+        return loss_db

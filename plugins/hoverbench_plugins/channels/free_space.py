@@ -18,7 +18,10 @@ def loss_at_one_metre_db(mission: hb.Mission) -> float:
 
 
 def free_space_db(mission: hb.Mission, links: hb.Links) -> hb.Array:
-    loss_db: hb.Array = 10 * np.log10(links.slant_m2) + loss_at_one_metre_db(mission)
+    loss_db = links.slant_m2  # a new array
+    np.log10(loss_db, out=loss_db)
+    loss_db *= 10
+    loss_db += loss_at_one_metre_db(mission)
     return loss_db
 
 

@@ -73,11 +73,18 @@ class Appraisal:
         `can_screen`."""
         stays = np.concatenate([plan[:, None], offers], axis=1)
         counts = np.empty((len(plan), stays.shape[1], len(movers)))
+        # On several frequencies, users can join another station than their best, which the screen does not
+        # follow.
+        joined = self.forecast(plan[:, None]).link[:, 0] if self._mission.radio.frequencies > 1 else None
         for part, link, sinr in self.what_if.serve_if_moved(plan, stays, movers, self.user_xy_m, self.on_air):
+            handed_on = None
+            if joined is not None:
+                handed_on = _net_flow(link[:, 0, 0], joined[part], len(self._mission.capacities))
             flat = (len(link), -1, link.shape[3])
-            counts[part] = self._count(
-                link.reshape(flat), sinr.reshape(flat), self.active, sharpest, part
-            ).reshape(link.shape[:3])
+            found = self._count(
+                link.reshape(flat), sinr.reshape(flat), self.active, sharpest, part, handed_on
+            )
+            counts[part] = found.reshape(link.shape[:3])
         return counts[:, 1:] - counts[:, :1]
 
     def energy_cost(self, placements: hb.Array, steps: float = 1) -> hb.Array:
@@ -104,3 +111,15 @@ class Appraisal:
     def commit(self, placement: hb.Array) -> hb.Action:
         self._count.promise(self.forecast(placement[:, None]), self.active)
         return hb.Action(placement[..., :2] - self.here[..., :2], **self.targets(placement))
+
+
+@hb.kernel
+def _net_flow(best: hb.Array, joined: hb.Array, stations: int) -> hb.Array:
+    """For each station, (B, S): the users that it would serve best, less those that it has."""
+    flow = np.zeros((len(best), stations), np.int32)
+    for b in range(len(best)):
+        for n in range(best.shape[1]):
+            if best[b, n] != joined[b, n]:
+                flow[b, best[b, n]] += 1
+                flow[b, joined[b, n]] -= 1
+    return flow

@@ -7,6 +7,7 @@ from hoverbench_plugins.planning.outlook import TRIES, Outlook, ground_distance
 from hoverbench_plugins.planning.search import Value, Worth, best_of, improve
 
 _PULL = 0.3  # share of its load that a travelling drone gives up for a step of progress
+_FRESH_STARTS, _FIRST_STARTS = 6, 40  # of k-means, in each step and in the first
 _LINKS_A_TRY = 2_000_000  # bounds the work of a round
 
 
@@ -27,7 +28,10 @@ class Plan:
         """The best placement with no move limit. A search within reach alone sticks in poor optima."""
         outlook, here = self._outlook, self._scene.here
         starts = [here] if self._goal is None else [self._goal, here]
-        starts += [outlook.clustered(starts[0], fresh=k > 0) for k in range(3 if self._step else 13)]
+        starts += [
+            outlook.clustered(starts[0], fresh=k > 0)
+            for k in range(_FRESH_STARTS if self._step else _FIRST_STARTS)
+        ]
         placements = outlook.allowed(np.stack(starts, 1), here)
         self._scene.set_scale(placements)
         goal, worth = best_of(placements, outlook.worth)

@@ -17,16 +17,16 @@ def with_relays(
     """
     placed_m = places_m.copy()
     for b in range(len(placed_m)):
-        waiting, spare = list(np.flatnonzero(serves[b])), list(np.flatnonzero(on_air[b] & ~serves[b]))
+        waiting = [u for u in range(serves.shape[1]) if serves[b, u]]
+        spare = [u for u in range(serves.shape[1]) if on_air[b, u] and not serves[b, u]]
         tree = [(base_m[0], base_m[1])]
         while waiting:
-            gap_m, server, (x, y) = np.inf, waiting[0], tree[0]
+            gap_m, server, x, y = np.inf, waiting[0], 0.0, 0.0
             for u in waiting:
-                for node in tree:
-                    if (
-                        found_m := math.hypot(placed_m[b, u, 0] - node[0], placed_m[b, u, 1] - node[1])
-                    ) < gap_m:
-                        gap_m, server, (x, y) = found_m, u, node
+                for node_x, node_y in tree:
+                    found_m = math.hypot(placed_m[b, u, 0] - node_x, placed_m[b, u, 1] - node_y)
+                    if found_m < gap_m:
+                        gap_m, server, x, y = found_m, u, node_x, node_y
             waiting.remove(server)
             hops = min(max(math.ceil(gap_m / hop_m), 1), len(spare) + 1)
             share = min(1 / hops, hop_m / max(gap_m, 1e-9))

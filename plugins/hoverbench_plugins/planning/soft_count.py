@@ -29,11 +29,25 @@ class SoftCount:
         return best
 
     def __call__(
-        self, link: hb.Array, sinr: hb.Array, active: hb.Array, sharpest: int, episodes: slice = slice(None)
+        self,
+        link: hb.Array,
+        sinr: hb.Array,
+        active: hb.Array,
+        sharpest: int,
+        episodes: slice = slice(None),
+        handed_on: hb.Array | None = None,
     ) -> hb.Array:
-        """From each user's best station and its SINR, (B, C, N), to (B, C)."""
-        sharpness = np.minimum(self.sharpness[episodes], sharpest)
-        return _count(sinr, link, active[episodes], sharpness, self._threshold, self._capacities)
+        """From each user's station and its SINR, (B, C, N), to (B, C).
+
+        `handed_on` (B, S) adds to each station's capacity the users that it passes to others.
+        """
+        sharpness, room = (
+            np.minimum(self.sharpness[episodes], sharpest),
+            np.tile(self._capacities, (len(link), 1)),
+        )
+        if handed_on is not None:
+            room += handed_on
+        return _count(sinr, link, active[episodes], sharpness, self._threshold, room)
 
     def promise(self, forecast: hb.Forecast, active: hb.Array) -> None:
         """Remember the forecast for the one placement that is flown."""
@@ -84,9 +98,10 @@ def _chances(sinr: hb.Array, threshold: np.float32, sharpness: int, chance: hb.A
     per_threshold = np.float32(1) / threshold
     for n in range(len(sinr)):
         chance[n] = sinr[n] * per_threshold
+    low, high = np.float32(1e-9), np.float32(1e9)
     for _ in range(sharpness):
         for n in range(len(sinr)):
-            bounded = min(max(chance[n], np.float32(1e-9)), np.float32(1e9))
+            bounded = low if chance[n] < low else (high if chance[n] > high else chance[n])
             chance[n] = bounded * bounded
     for n in range(len(sinr)):
         chance[n] /= np.float32(1) + chance[n]
@@ -105,11 +120,11 @@ def _count(
     counts, chance, lanes = (
         np.zeros((episodes, candidates)),
         np.empty(users, np.float32),
-        np.empty((len(capacities), 4), np.float32),
+        np.empty((capacities.shape[1], 4), np.float32),
     )
     for b in range(episodes):
         # A station's load is uncertain too, so the cap at its capacity is rounded off.
-        roundings = 0.3 * np.sqrt(np.maximum(capacities, 1e-6) / 2.0 ** sharpness[b])
+        roundings = 0.3 * np.sqrt(np.maximum(capacities[b], 1e-6) / 2.0 ** sharpness[b])
         for c in range(candidates):
             _chances(sinr[b, c], threshold, sharpness[b], chance)
             station, wanted = link[b, c], active[b]
@@ -119,9 +134,9 @@ def _count(
             lanes[:] = 0
             for n in range(users):
                 lanes[np.uint32(station[n]), n & 3] += chance[n]
-            for u in range(len(capacities)):
+            for u in range(len(lanes)):
                 load = lanes[u, 0] + lanes[u, 1] + lanes[u, 2] + lanes[u, 3]
-                capacity, rounding = capacities[u], roundings[u]
+                capacity, rounding = capacities[b, u], roundings[u]
                 excess = (load - capacity) / rounding
                 counts[b, c] += min(load, capacity)
                 if abs(excess) < _FAR_FROM_FULL:
