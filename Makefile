@@ -28,9 +28,9 @@ docs: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(if $(wildcard $@),,--clear) .venv  # what a failed install left may be of another Python
 	$(BIN)/python $(PIP_INSTALL) --editable ".[dev]"
-	$(BIN)/python $(PIP_INSTALL) --no-deps id-marl-eval  # for one test; its own pins are too old to install
+	$(BIN)/python $(PIP_INSTALL) --no-deps supersuit id-marl-eval  # each asks for more than it needs
 	touch $@
 
 # The peers pin libraries of their own, so they get an environment of their own.

@@ -23,10 +23,10 @@ PEERS = Path(__file__).parent / "peers"
 SERVED, PATIENCE_S, SEEDS = 170, 150, 3
 
 
-def step_us(settings=None):
+def step_us(settings=None, batch_size=None):
     """One step of one episode, with seeding, mobility and observations, at the batch size that `run` uses."""
     world = hb.load_world("paper", settings)
-    episodes = hb.Episodes("train", range(world.batch_size))
+    episodes = hb.Episodes("train", range(batch_size or world.batch_size))
     moves_m = np.random.default_rng(0).normal(0, 100, (len(episodes), world.mission.drones.count, 2))
 
     def fly():
@@ -74,6 +74,48 @@ def simulation(python):
         "mobile-env",
         f"{peer_us / env_us:,.0f}x faster",
     )
+
+
+def vector(_):
+    env, bare_us = hb.vector_env("paper", 64), step_us(batch_size=64)
+    actions = env.action_space.sample() / 3
+
+    def episodes():
+        env.reset()
+        for step in range(60):
+            env.step(actions * (-1) ** step)
+
+    env_us = best_s(episodes) / 64 / 60 * 1e6
+    show(
+        "`hb.vector_env`, 64 worlds",
+        f"{env_us:.1f} us a step",
+        f"the simulator: {bare_us:.1f} us",
+        f"{bare_us / env_us:.0%} of its rate",
+    )
+
+
+def rules(_):
+    base_us, canyon = step_us(), hb.load_world("canyon").scenario.site
+    variants = {
+        "Altitude and power": {"drones.altitude_range_m": [10, 200], "radio.tx_power_range_dbm": [7, 27]},
+        "A zone and separation": {
+            "site.no_fly": [[[900, 900], [1400, 900], [1400, 1500]]],
+            "drones.separation_m": 50,
+        },
+        "`least-served`": {"radio.association": "least-served"},
+        "`fair-coverage`": {"reward.objective": "fair-coverage"},
+        "`proportional-fair`": {"reward.objective": "proportional-fair"},
+        "A base with backhaul": {"base": {"xy_m": [1500, 1500], "backhaul": {"range_m": 1500}}},
+        "Terrain": {"site.origin": canyon.origin, "site.terrain": str(canyon.terrain)},
+    }
+    for name, settings in variants.items():
+        ours_us = step_us(settings)
+        show(
+            name,
+            f"{ours_us:.1f} us a step",
+            f"`paper`: {base_us:.1f} us",
+            f"{ours_us / base_us:.1f}x the time",
+        )
 
 
 def scale(_):
@@ -204,7 +246,9 @@ def commands(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulation, mappo, ippo, scale, models, commands)}
+    parts = {
+        part.__name__: part for part in (simulation, vector, mappo, ippo, scale, models, rules, commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hoverbench import limits as limits
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from hoverbench.components.hooks import hookimpl as hookimpl

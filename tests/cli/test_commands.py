@@ -1,7 +1,13 @@
+import contextlib
+import os
+import pty
 import subprocess
 import sys
+import termios
 
 import pytest
+
+from support import plugin
 
 
 @pytest.mark.parametrize("line", ["--help", "list", "show mappo", "show paper", "run --help"])
@@ -29,3 +35,23 @@ def test_show_describes_parameters_and_suggests_names(cli):
     assert line.split()[1:] == ["64", ">=", "1,", "<=", "4096", "Units", "in", "each", "hidden", "layer."]
     assert "count: 3" in cli("show paper --set drones.count=3").out
     assert "did you mean 'planner'" in cli("show planer").err
+
+
+def test_on_a_terminal_slow_jobs_get_bars_and_the_table_fits(store):
+    plugin("slow_controller_with_a_very_long_name", "time.sleep(0.01) or 0 * xy", top="import time")
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (40, 90))
+    line = "-m hoverbench run paper --episodes 2 --set steps=20 --plugin {0}.py -c {0}".format(
+        "slow_controller_with_a_very_long_name"
+    )
+    with subprocess.Popen(
+        [sys.executable, *line.split()], stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # which marks the end
+            while True:
+                shown += os.read(ours, 4096)
+    os.close(ours)
+    table = shown.decode().partition("rank  ")[2].partition("Ranked by")[0].splitlines()
+    assert (b"0 of 1 jobs done" in shown, len(table) > 2, max(map(len, table)) <= 90) == (True, True, True)

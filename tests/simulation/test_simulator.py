@@ -151,7 +151,7 @@ def test_what_if_foretells_a_step_exactly():
 @pytest.mark.parametrize("mobility", REGISTRY.of_kind("mobility").values(), ids=lambda model: model.name)
 def test_every_combination_of_models_stays_inside_its_spaces(mobility):
     from hoverbench.simulation.env import DroneEnv
-from hoverbench.simulation.rounds import Rounds
+    from hoverbench.simulation.rounds import Rounds
 
     for channel, energy in itertools.product(REGISTRY.of_kind("channel"), REGISTRY.of_kind("energy")):
         models = {"users__mobility": {"name": mobility.name, **mobility.example}, "radio__channel": channel}

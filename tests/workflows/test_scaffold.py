@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,9 @@ def test_a_new_package_installs_passes_its_tests_checks_runs_and_gates(cli, stor
     assert cli(f"run paper --episodes 2 {choice.format(kind)}").code == 0
     assert cli(f"regress {name}/baseline.json").code == 0
     steps = yaml.safe_load(Path(name, ".github/workflows/ci.yml").read_text())["jobs"]["gate"]["steps"]
-    assert steps[-1]["run"].startswith("hoverbench regress baseline.json")
+    assert any(step.get("run", "").startswith("hoverbench regress baseline.json") for step in steps)
+    assert "${{" not in str(steps), "a pull request from a fork gets no variables or secrets"
+    assert f"numba=={metadata.version('numba')}\n" in Path(name, "requirements-ci.txt").read_text()
 
 
 @pytest.mark.parametrize(

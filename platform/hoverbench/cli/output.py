@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator
 from typing import TextIO
 
+from hoverbench.reports import text
+
 _results: list[TextIO] = []
 
 
-def result(text: object) -> None:
-    print(text, file=_results[-1], flush=True)
+def result(content: object) -> None:
+    print(content, file=_results[-1], flush=True)
 
 
 @contextlib.contextmanager
@@ -18,6 +20,7 @@ def reserved(*, for_good: bool) -> Iterator[None]:
     """`for_good` also covers what is printed as the process exits, such as a C library's buffer."""
     sys.stdout.flush()
     own = os.dup(1)
+    text.terminal_width = os.get_terminal_size(own).columns if os.isatty(own) else None
     os.dup2(2, 1)
     _results.append(open(own, "w", encoding=sys.stdout.encoding, errors="replace", closefd=False))  # noqa: SIM115
     try:

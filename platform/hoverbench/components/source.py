@@ -57,9 +57,12 @@ def own_digest() -> str:
 
 @cache
 def own_libraries() -> dict[str, str]:
-    return {"python": platform.python_version()} | {
-        name: metadata.version(name) for name in _SCORING_LIBRARIES
-    }
+    return {"python": platform.python_version()} | {name: version_of(name) for name in _SCORING_LIBRARIES}
+
+
+def version_of(distribution: str) -> str:
+    """SuperSuit is not installed everywhere."""
+    return next((found.version for found in metadata.distributions(name=distribution)), "absent")
 
 
 def find_source(start: Iterable[Path]) -> Source:

@@ -1,21 +1,16 @@
-"""Sends each job to where it can run, and names those that take long."""
+"""Sends each job to where it can run."""
 
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from functools import partial
-from typing import Self
 
 from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.evaluation.executors import DaskCluster, Executor, ThisMachine, cores
 from hoverbench.evaluation.jobs import Job, Trial, perform
 from hoverbench.evaluation.keys import Keys
+from hoverbench.evaluation.progress import Watch
 from hoverbench.evaluation.transport import pack
-from hoverbench.log import log
-
-_FIRST_NOTICE_S, _NOTICE_EVERY_S = 5.0, 15.0
 
 
 class Dispatcher:
@@ -44,7 +39,7 @@ class Dispatcher:
             self._cluster or self._timeout_s or self._registry.plugins or min(len(jobs), self.workers) > 1
         )
         away = {k for k, job in enumerate(jobs) if spread and Keys(self._registry).is_portable(job)}
-        with _Watch(jobs) as watch:
+        with Watch([job.title for job in jobs]) as watch:
             futures = {
                 self._start().submit(pack(jobs[k], self._registry), partial(watch.report, k)): k
                 for k in sorted(away)
@@ -72,42 +67,3 @@ class Dispatcher:
                 else ThisMachine(self.workers, self._timeout_s)
             )
         return self._executor
-
-
-class _Watch:
-    """A thread that says which jobs are still running."""
-
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self._jobs, self._over = jobs, threading.Event()
-        self._started: dict[int, float] = {}
-        self._next_notice: dict[int, float] = {}
-        self._shares: dict[int, float] = {}
-
-    def report(self, k: int, share: float) -> None:
-        self._shares[k] = share
-        if k not in self._started:
-            self._started[k] = time.monotonic()
-            self._next_notice[k] = self._started[k] + _FIRST_NOTICE_S
-
-    def finish(self, k: int, _: object = None) -> None:
-        self._started.setdefault(k, 0.0)  # a report from a cluster can arrive after its result
-        self._next_notice.pop(k, None)
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._tell, daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-
-    def _tell(self) -> None:
-        while not self._over.wait(0.5):
-            now = time.monotonic()
-            for k, due in list(self._next_notice.items()):
-                if now >= due and k in self._next_notice:
-                    self._next_notice[k] = now + _NOTICE_EVERY_S
-                    trained = f", {self._shares[k]:.0%} trained" if self._shares[k] else ""
-                    log.info(
-                        f"  {self._jobs[k].title}: still running after {now - self._started[k]:.0f} "
-                        f"s{trained}"
-                    )

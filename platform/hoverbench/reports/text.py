@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -21,6 +22,8 @@ _LATEX = {
     "*": "{*}",
     "±": r"$\pm$",
 }
+_NUMBERS, _SHORT_WORD = re.compile(r"[-\d. ±]*"), 10
+terminal_width: int | None = None  # set by the command line, if results go to a terminal
 Cells = Sequence[Sequence[str]]  # the first line is the header
 
 
@@ -30,17 +33,34 @@ def one_line(text: str) -> str:
 
 
 def text_table(cells: Cells, wrap: int | None = None) -> str:
-    """With `wrap`, a long cell takes several lines."""
+    """With `wrap`, a long cell takes several lines. So it does where the table would not fit a terminal."""
     lines: list[Sequence[str]] = []
+    widths = _fitted_widths(cells, wrap)
     for line in cells:
-        pieces = [textwrap.wrap(one_line(cell), wrap) if wrap else [one_line(cell)] for cell in line]
+        texts = zip(map(one_line, line), widths, strict=True)
+        pieces = [textwrap.wrap(text, width) if len(text) > width else [text] for text, width in texts]
         lines += zip_longest(*pieces, fillvalue="")
     columns = []
     for k, column in enumerate(zip(*lines, strict=True)):
-        numeric = k and all(re.fullmatch(r"[-\d. ±]+", cell) for cell in column[1:])
+        numeric = k and all(_NUMBERS.fullmatch(cell) for cell in column[1:])
         width = max(map(len, column))
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _fitted_widths(cells: Cells, wrap: int | None) -> list[int]:
+    """The widest column gives way first, but none below its longest number or a short word."""
+    columns = list(zip(*cells, strict=True))
+    widths = [min(max(len(one_line(cell)) for cell in column), wrap or sys.maxsize) for column in columns]
+    least = [
+        max([_SHORT_WORD, *(len(cell) for cell in column if _NUMBERS.fullmatch(cell))]) for column in columns
+    ]
+    while terminal_width and sum(widths) + 2 * (len(widths) - 1) > terminal_width:
+        widest = max(range(len(widths)), key=lambda k: widths[k] if widths[k] > least[k] else 0)
+        if widths[widest] <= least[widest]:
+            break
+        widths[widest] -= 1
+    return widths
 
 
 def markdown_text(text: str) -> str:

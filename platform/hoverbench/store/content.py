@@ -18,6 +18,7 @@ from hoverbench.reports.replay import replay_page
 from hoverbench.results.rows import Row
 from hoverbench.scenario.options import spell
 from hoverbench.simulation.frames import Backdrop, Frame
+from hoverbench.simulation.picture import draw_frame
 from hoverbench.simulation.world import World, flatten
 
 RESULT, CHECKPOINT, FRAMES = "result.json", "checkpoint.safetensors", "frames.npz"
@@ -106,11 +107,12 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
     if summary:
         backdrop = Backdrop.of(world)
         found[BACKDROP] = json.dumps(vars(backdrop))
-        from hoverbench.reports import maps, style  # imports matplotlib
-
-        flights = {row.controller: first.frames}
-        found["replay.html"] = replay_page(row.title, backdrop, flights)
-        found["trajectories.png"] = style.render(maps.paths(flights, backdrop), "png", dpi=150)
+        found["replay.html"] = replay_page(row.title, backdrop, {row.controller: first.frames})
+        picture = io.BytesIO()
+        draw_frame(first.frames, backdrop, size_px=640).save(
+            picture, "PNG"
+        )  # matplotlib would add a second to each command
+        found["trajectories.png"] = picture.getvalue()
     return found
 
 

@@ -4,10 +4,10 @@ import os
 import platform
 import shlex
 import subprocess
-from importlib import metadata
 from typing import Any
 
 from hoverbench.components.registry import Registry
+from hoverbench.components.source import version_of
 from hoverbench.scenario.options import spell
 from hoverbench.workflows.grid import Cell
 
@@ -24,7 +24,7 @@ _PACKAGES = (
 
 
 def provenance(command: str) -> dict[str, Any]:
-    versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}
+    versions = {"python": platform.python_version()} | {name: version_of(name) for name in _PACKAGES}
     return {"command": command, "versions": versions, "git_commit": _git_commit()}
 
 

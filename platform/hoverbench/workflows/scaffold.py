@@ -1,13 +1,17 @@
 """`hoverbench new`: a small installable package around one working component."""
 
+import json
 import re
 import shlex
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import jinja2
 
 from hoverbench.components.columns import is_reserved
 from hoverbench.components.registry import Registry
+from hoverbench.components.source import own_libraries
 from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
 from hoverbench.log import log
@@ -39,6 +43,13 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
         "name": name,
         "module": module,
         "title": title,
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "source": _git_source(),
+        "pins": {
+            name: version.partition("+")[0]
+            for name, version in own_libraries().items()
+            if name != "python" and version != "absent"
+        },
         "setting": setting and shlex.quote(f"{setting}={spell(choice)}"),
     }
     templates = jinja2.Environment(
@@ -49,6 +60,7 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
         "README.md": "README.md",
         f"{module}.py": f"{kind}.py",
         f"tests/test_{module}.py": "test.py",
+        "requirements-ci.txt": "requirements-ci.txt",
         ".github/workflows/ci.yml": "ci.yml",
     }.items():
         write_atomic(folder / path, templates.get_template(f"{template}.jinja").render(values))
@@ -58,3 +70,10 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
         controllers, settings = (["sweep"], {setting: choice}) if setting else ([name], {})
         record(folder / "baseline.json", runner, ["paper"], controllers, settings, start=folder)
     return folder
+
+
+def _git_source() -> str | None:
+    """The commit from which pip installed hoverbench, if another machine could fetch it."""
+    origin = json.loads(metadata.distribution("hoverbench").read_text("direct_url.json") or "{}")
+    is_remote = "vcs_info" in origin and not origin["url"].startswith("file:")
+    return f"git+{origin['url']}@{origin['vcs_info']['commit_id']}" if is_remote else None

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import hoverbench as hb
 from hoverbench_plugins.learning.settings import Ppo
 
@@ -7,6 +9,13 @@ class Ippo(Ppo):
 
     name = "ippo"
     sees = "local"
+
+    def check(self, mission: hb.Mission) -> None:
+        super().check(mission)
+        if find_spec("supersuit") is None:
+            raise hb.InputError(
+                "it needs SuperSuit, which this platform gets with: pip install --no-deps supersuit"
+            )
 
     def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
         from hoverbench_plugins.learning.ippo_trainer import IppoTrainer
