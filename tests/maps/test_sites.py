@@ -175,6 +175,12 @@ def test_no_fly_zones_come_from_a_map_beside_the_file_that_names_it(cli):
     ).mean() > 0.04
 
 
+def test_a_zone_may_be_drawn_as_a_closed_path():
+    path = write("z.geojson", geojson(("LineString", [[500, 500], [900, 500], [900, 900], [500, 500]], {})))
+    (ring,) = world(site__no_fly=str(path)).mission.site.no_fly
+    assert sorted(ring) == [(500, 500), (900, 500), (900, 900)]
+
+
 def without(suffix):
     through_gdal("s.shp", "EPSG:32632")
     Path(f"s{suffix}").unlink()
@@ -192,6 +198,7 @@ def cut(path, size):
         (lambda: without(".dbf"), "lacks s.dbf"),
         (lambda: without(".prj"), "declares no coordinate system"),
         (lambda: cut(through_gdal("s.shp") and zipped("m.zip", "s.*"), 300), "archive is broken"),
+        (lambda: cut(through_gdal("s.shp"), 140), "cut short"),
         (lambda: write("n.txt", "") and zipped("m.zip", "n.txt"), "holds no map"),
         (lambda: cut(through_gdal("s.gpkg"), 5000), "damaged"),
         (lambda: write("s", "x,y,hits\n1,2,3\n"), "no column 'hit'; did you mean 'hits'"),

@@ -143,6 +143,7 @@ def test_an_unusable_grid_names_the_cause():
         r"covers (3199|3200) x .* origin \[44.9991\d, 6.9987\d\]", refusal({"terrain": "dem.tif"})
     )
     assert "no data under" in refusal(raster(lambda x, y: np.where(x > 2900, -9999, 5 + 0 * y)))
+    assert "no data under" in refusal(raster(lambda x, y: np.where(x > 2900, 0, 650 + 0 * y)))
     assert "no coordinate system" in refusal(raster(ridge, crs=None))
     site = raster(ridge)
     Path("dem.tif").write_bytes(Path("dem.tif").read_bytes()[:3000])

@@ -6,7 +6,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import hoverbench as hb
 from hoverbench.evaluation.rollout import Pilot
-from support import controller, scores, world
+from support import scores, world
 
 
 @pytest.mark.filterwarnings("error")
@@ -95,7 +95,7 @@ def test_a_scenarios_own_moves_bind_every_controller():
 def test_a_vector_environment_plays_the_simulators_own_episodes(scenario):
     env = hb.vector_env(scenario, 3, split="test", settings={"steps": 8}, autoreset_mode="SameStep")
     env.reset()
-    actions, drones = env.flown_by(controller("kmeans")), env.mission.drones.count
+    actions, drones = env.flown_by("kmeans"), env.mission.drones.count
     totals = np.array([env.step(actions())[1] for _ in range(16)]).reshape(2, 8, 3, drones).sum(1)
     expected = scores(world(scenario, steps=8), "kmeans", 6, "test")["reward"]
     assert totals[..., -1].ravel() == pytest.approx(expected, rel=1e-9)
@@ -111,6 +111,8 @@ def test_gymnasiums_own_wrapper_counts_whole_episodes_in_each_autoreset_mode(mod
     assert [result[2].all() for result in results].count(True) == 2
     assert results[-1][4]["episode"]["r"] == pytest.approx(sum(result[1] for result in results[3:]))
     assert np.array_equal(env.reset(seed=0)[0], first)
+    with pytest.raises(hb.InputError, match="must cover every row"):
+        env.unwrapped.reset(options={"reset_mask": np.arange(20) < 5})
 
 
 def test_stable_baselines_repeats_exactly_with_a_seed():

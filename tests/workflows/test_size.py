@@ -117,3 +117,8 @@ def test_the_answer_can_be_flown_with_its_own_pools_and_its_maps_are_true(cli):
         assert found_m == pytest.approx(np.vstack([[1000, 200], track_m]), abs=0.05)
         assert height_m.tolist() == [0] + [60] * 31
     assert f"{answer['batteries']} batteries" in Path(answer["briefing"]).read_text()
+
+
+def test_a_base_may_be_given_in_degrees(cli):
+    answer = sized(cli, CORNERS[:1] * 9, "site: {origin: [45, 7]}", "--base 45.01,7.01 -c kmeans")
+    assert answer["base_xy_m"] == pytest.approx([788.3, 1111.4], abs=0.1)

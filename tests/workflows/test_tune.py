@@ -43,6 +43,9 @@ def test_a_search_finds_the_optimum_resumes_and_is_noted_but_stays_off_the_board
     assert len(client.search_runs([client.get_experiment_by_name("hoverbench tuning").experiment_id])) == 20
     rows = cli(f"run crowd.yaml --plugin hover.py -c hover -c {found['controller']} --json").rows
     assert [row["notes"] for row in rows.values()] == [["tuned on crowd in 20 trials"], []]
+    cli(LINE, 2, "--search=x=0.2,0.3")
+    rows = cli(f"run crowd.yaml --plugin hover.py -c hover:x=0.5 -c {found['controller']} --json").rows
+    assert [row["notes"] for row in rows.values()] == [["tuned on crowd in 22 trials"]] * 2
     monkeypatch.setenv("SHIFT", "600")
     assert "starts afresh" in cli(LINE, 2).err
 

@@ -16,6 +16,11 @@ def settings_key(controller: Controller) -> str:
     return digest([controller.name, controller.model_dump(exclude={*Learner.model_fields, "device"})])
 
 
+def subject_key(job: Job) -> str:
+    """Names a controller on a scenario, whatever its settings."""
+    return digest([job.world.setting, job.controller.name])
+
+
 class Keys:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry

@@ -17,6 +17,7 @@ from hoverbench.maps.frame import LocalFrame
 
 _MOST_CELLS = 1000  # along a side of the area
 _LOWEST_M, _HIGHEST_M = -500, 9000
+_CLIFF_M = 100
 _METRES_PER = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937}
 # Files beside a raster can stand in for its mask or overviews, and may point anywhere.
 _ALONE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO"}
@@ -75,6 +76,10 @@ def _resample(
 
     if raster.count >= 3:
         raise InputError(f"it has {raster.count} bands, like a photograph; an elevation grid has one")
+    if raster.dtypes[0] == "uint8":
+        raise InputError(
+            "its values are bytes, like those of a shaded picture; give a grid of heights in metres"
+        )
     if frame is None:
         raise InputError(
             "needs site.origin, the latitude and longitude of the area's south-west corner. "
@@ -110,6 +115,10 @@ def _resample(
     )
     window = raster.read(1, window=((top, bottom), (left, right)), out_dtype="float32")
     missing = window == np.float32(np.nan if raster.nodata is None else raster.nodata)
+    if (
+        window.any() and window[window != 0].min() > _CLIFF_M
+    ):  # then 0 is no coast, but a void that was not declared
+        missing |= window == 0
     window = (window * raster.scales[0] + raster.offsets[0]) * _METRES_PER.get(
         (raster.units[0] or "").lower(), 1
     )

@@ -124,6 +124,9 @@ def _read(name: str, dataset: Dataset, index: int, field: str, points: bool) -> 
     while (shapely.get_type_id(shapes) >= _FIRST_COLLECTION).any():
         shapes, parent = shapely.get_parts(shapes, return_index=True)
         feature = feature[parent]
+    if not points:  # a zone is often drawn as a closed path
+        closed = shapely.is_closed(shapes) & (shapely.get_num_coordinates(shapes) > 3)
+        shapes[closed] = [shapely.Polygon(path.coords) for path in shapes[closed]]
     usable = np.isin(
         shapely.get_type_id(shapes), [_POINT, _POLYGON] if points else [_POLYGON]
     ) & ~shapely.is_empty(shapes)

@@ -51,6 +51,8 @@ class Unpacker:
 
     def file(self, path: Path) -> list[Dataset]:
         beside = {part.suffix.lower(): read_bytes(part) for part in companions(path)}
+        if path.suffix.lower() in (".zip", ".kmz"):
+            return self._archive(read_bytes(path), depth=1)
         return self._datasets(path.name.partition(".")[0], read_bytes(path), beside, depth=0)
 
     def _datasets(self, name: str, data: bytes, beside: dict[str, bytes], depth: int) -> list[Dataset]:
@@ -58,6 +60,8 @@ class Unpacker:
         if kind in (kinds.ZIP, kinds.KMZ) and depth < 2:
             return self._archive(data, depth + 1)
         if kind == kinds.SHAPEFILE:
+            if 2 * int.from_bytes(data[24:28]) > len(data):  # the header gives the length in words
+                raise InputError(f"{name}.shp is damaged: it has been cut short")
             for part in (".shx", ".dbf"):
                 if part not in beside:
                     raise InputError(

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hoverbench.files import write_atomic
 from hoverbench.reports.pages import render_page
 from hoverbench.reports.style import render
-from hoverbench.reports.text import Cells
+from hoverbench.reports.text import Cells, one_line
 from hoverbench.results.rows import Row
 
 
@@ -55,7 +55,12 @@ def write_document(folder: Path, title: str, sections: Sequence[Section]) -> Pat
 
 
 def provenance_section(rows: Sequence[Row]) -> Section:
-    commands = dict.fromkeys(row.provenance["command"] for row in rows)
+    commands = dict.fromkeys(
+        f"# {one_line(row.controller)} was run from Python"
+        if row.command.startswith("the call")
+        else row.provenance["command"]
+        for row in rows
+    )
     versions = dict.fromkeys(
         ", ".join(f"{name} {version}" for name, version in row.provenance["versions"].items())
         + (f"; git commit {row.provenance['git_commit']}" if row.provenance["git_commit"] else "")

@@ -6,7 +6,8 @@ from hoverbench.reports.text import Cells, one_line, text_table
 from hoverbench.results.rows import counted
 
 _LIMITS = {
-    "capacity": "The drones are full: allow more with --max-drones, or raise drones.capacity.",
+    "capacity": "Drones are full: allow more with --max-drones, raise drones.capacity, "
+    "or try more --frequencies, so that neighbours can share a crowd.",
     "interference": "The drones drown each other out: try more --frequencies.",
     "range": "Users are out of radio range: try other --altitudes, more power, or more --max-drones.",
     "off_air": "Drones are off the air too often: see drones.failures.",
@@ -50,6 +51,11 @@ def fleet_cells(summary: dict[str, Any]) -> Cells:
             "drones on station",
             f"{best['drones']}, at {best['altitude_m']:g} m, on {best['frequencies']} {frequencies}",
         ],
+        *(
+            [["base at", "latitude {:.5f}, longitude {:.5f}".format(*place)]]
+            if (place := summary["base_lat_lon"])
+            else []
+        ),
         ["airframes", str(best["airframes"])],
         ["batteries", f"{best['batteries']}, all full at the start"],
         [
@@ -71,7 +77,7 @@ def fleet_cells(summary: dict[str, Any]) -> Cells:
 def basis(summary: dict[str, Any]) -> str:
     missions, confidence = summary["best"]["missions"], summary["target"]["confidence"]
     words = f"Ranges are 95% intervals. The controller is {summary['controller']}."
-    words += " Airframes, batteries and chargers are the most that any of the missions took."
+    words += " Airframes, batteries and chargers are the most that any of as many earlier missions took."
     if missions * (1 - confidence) < 1 - 1e-9 and confidence < 1:
         words += f" {missions} missions are too few to show that share; raise --episodes."
     if summary["same_tracks"]:

@@ -53,6 +53,10 @@ class Palette:
     def __init__(self, names: Iterable[str]) -> None:
         self._index = {name: k for k, name in enumerate(sorted(set(names)))}
 
+    @property
+    def is_distinct(self) -> bool:
+        return len(self._index) <= len(_COLOURS)
+
     def colour(self, name: str) -> str:
         return _COLOURS[self._index[name] % len(_COLOURS)]
 

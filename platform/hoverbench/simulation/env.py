@@ -86,7 +86,7 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
     def render(self) -> Array:
         return self._rounds.render()
 
-    def flown_by(self, controller: Controller) -> Callable[[], ByAgent]:
+    def flown_by(self, controller: Controller | type[Controller] | str) -> Callable[[], ByAgent]:
         """A function that gives the controller's actions for the present step."""
         actions = self._rounds.flown_by(controller)
         return lambda: self._by_agent(actions())

@@ -11,15 +11,18 @@ from gymnasium.spaces import Box, Discrete
 from hoverbench import limits
 from hoverbench.components.kinds import Controller
 from hoverbench.components.mission import Array
-from hoverbench.errors import InputError, suggest
+from hoverbench.components.registry import Registry
+from hoverbench.errors import ContractError, InputError, suggest
 from hoverbench.scenario.levels import LEVELS, Level
+from hoverbench.scenario.options import parse_controller
+from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.agents import Agents, Moves
 from hoverbench.simulation.flat import Encoder, action_size, flat_state
 from hoverbench.simulation.frames import Backdrop, take_frame
 from hoverbench.simulation.picture import draw_frame
 from hoverbench.simulation.seeding import Episodes, Split
 from hoverbench.simulation.simulator import Outcome, Simulator
-from hoverbench.simulation.world import World
+from hoverbench.simulation.world import World, require_suitable
 
 
 class Rounds:
@@ -72,6 +75,7 @@ class Rounds:
         return self.observe()
 
     def step(self, actions: Any) -> Outcome:
+        self._require_begun()
         return self.simulator.step(self._agents.decode(actions, self.worlds))
 
     def observe(self) -> Array:
@@ -90,11 +94,16 @@ class Rounds:
     def _backdrop(self) -> Backdrop:
         return Backdrop.of(self._world)
 
-    def flown_by(self, controller: Controller) -> Callable[[], Array]:
+    def flown_by(self, chosen: Controller | type[Controller] | str) -> Callable[[], Array]:
         """A function that gives the controller's actions for the present step, in this and later rounds."""
+        if isinstance(chosen, str):
+            chosen = Registry().create("controller", parse_controller(chosen), SourcedValues({}))
+        controller: Any = chosen() if isinstance(chosen, type) else chosen
+        require_suitable(controller, self.mission)
         started: dict[Simulator, Any] = {}
 
         def actions() -> Array:
+            self._require_begun()
             simulator = self.simulator
             if simulator not in started:
                 started.clear()
@@ -104,6 +113,10 @@ class Rounds:
             return self._agents.actions_for(ordered, simulator.observe("local"))
 
         return actions
+
+    def _require_begun(self) -> None:
+        if not self._next_episode:
+            raise ContractError("no mission is running; call reset()")
 
 
 def _require_one_of(key: str, value: object, known: list[Any]) -> None:

@@ -40,6 +40,9 @@ class Sb3Env(VecEnv):
             infos if isinstance(infos, list) else _by_row(infos),
         )
 
+    def flown_by(self, controller: Any) -> Any:
+        return self.vector.flown_by(controller)
+
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self.vector, attr_name) for _ in self._get_indices(indices)]
 

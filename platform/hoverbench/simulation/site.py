@@ -66,7 +66,7 @@ def _read_zones(
     import shapely
 
     features = read_map(path, layer, points=False, layer_key="site.no_fly_layer")
-    shapes = features.shapes
+    shapes = shapely.make_valid(features.shapes, method="structure")
     if crs := crs_of(features, path):
         if frame is None:
             raise InputError(

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from hoverbench.components.kinds import Controller
 from hoverbench.components.mission import Array
 from hoverbench.components.registry import PluginSource
-from hoverbench.errors import ContractError, InputError
+from hoverbench.errors import InputError
 from hoverbench.scenario.levels import Level
 from hoverbench.simulation.agents import Moves
 from hoverbench.simulation.flat import Encoder
@@ -42,7 +42,7 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
             rounds.rows,
         )
         self.metadata = {"autoreset_mode": self._mode, "render_modes": ["rgb_array"], "render_fps": 8}
-        self.render_mode, self._has_begun = render_mode, False
+        self.render_mode = render_mode
         self.single_observation_space, self.single_action_space = (
             rounds.observation_space,
             rounds.action_space(),
@@ -54,13 +54,12 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._has_begun = True
+        if not np.all((options or {}).get("reset_mask", True)):
+            raise InputError("all worlds start and end together, so a reset_mask must cover every row")
         return self._rounds.reset(seed, options), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         rounds, drones = self._rounds, self.mission.drones.count
-        if not self._has_begun:
-            raise ContractError("no mission is running; call reset()")
         if rounds.simulator.done and self._mode == AutoresetMode.NEXT_STEP:
             return rounds.reset(), np.zeros(self.num_envs), self._all(False), self._all(False), {}
         outcome = rounds.step(actions)
@@ -80,7 +79,7 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
     def render(self) -> Any:
         return (self._rounds.render(),)
 
-    def flown_by(self, controller: Controller) -> Callable[[], Array]:
+    def flown_by(self, controller: Controller | type[Controller] | str) -> Callable[[], Array]:
         """A function that gives the controller's actions for the present step."""
         return self._rounds.flown_by(controller)
 

@@ -23,6 +23,7 @@ from hoverbench.components.mission import Mission
 from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.errors import InputError
 from hoverbench.files import digest, file_digest, map_paths
+from hoverbench.maps.frame import LocalFrame
 from hoverbench.scenario.kinds import KINDS, MODELS
 from hoverbench.scenario.levels import require_level
 from hoverbench.scenario.loading import load_values
@@ -86,6 +87,11 @@ class World:
             site=site,
             base=place_base(scenario.base, site, scenario.area_m) if scenario.base else None,
         )
+
+    @property
+    def frame(self) -> LocalFrame | None:
+        """Where on Earth the area lies, if the scenario or its mobility model's file says."""
+        return self.mission.site.frame or self.mobility.landmarks(self.mission).frame
 
     def resolved(self) -> dict[str, Any]:
         """The scenario with every default filled in, as data that loads to the same world."""

@@ -2,19 +2,19 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from mlflow.entities import Metric
 from mlflow.exceptions import MlflowException
 
-from hoverbench.results.tuning import Attempt
+from hoverbench.results.tuning import Attempt, budget_note
 from hoverbench.store.connection import Connection
 from hoverbench.store.content import as_params
 from hoverbench.store.experiments import display_name
 from hoverbench.store.search import Found, find_runs
 
 _EXPERIMENT, _SEARCH, _SUBJECT = "hoverbench.tuning", "hoverbench.search", "hoverbench.subject"
-_ATTEMPT, _WINNER, _BUDGET = "hoverbench.attempt", "hoverbench.winner", "hoverbench.budget"
+_ATTEMPT, _WINNER, _SCENARIO = "hoverbench.attempt", "hoverbench.winner", "hoverbench.scenario"
 
 
 class TuningLog:
@@ -26,11 +26,13 @@ class TuningLog:
     def attempts(self, search: str) -> list[Attempt]:
         return _attempts(self._find(_SEARCH, search))
 
-    def all_attempts(self, subject: str) -> list[Attempt]:
-        return _attempts(self._find(_SUBJECT, subject))
-
     def add(self, attempt: Attempt, scenario: str, search: str, subject: str) -> None:
-        tags = {_SEARCH: search, _SUBJECT: subject, _ATTEMPT: json.dumps(vars(attempt), default=str)}
+        tags = {
+            _SEARCH: search,
+            _SUBJECT: subject,
+            _SCENARIO: scenario,
+            _ATTEMPT: json.dumps(vars(attempt), default=str),
+        }
         metrics = (
             []
             if attempt.reward is None
@@ -51,21 +53,23 @@ class TuningLog:
             for run in runs:
                 self._client.set_tag(run.run_id, _SEARCH, "abandoned")
 
-    def crown(self, search: str, best: Attempt, settings_key: str, budget: str) -> None:
+    def crown(self, search: str, best: Attempt, settings_key: str) -> None:
         (run, *_) = (
             run for run in self._find(_SEARCH, search) if _attempts([run])[0].controller == best.controller
         )
         with self._connection.writing():
-            self._client.set_tag(run.run_id, _BUDGET, budget)
             self._client.set_tag(run.run_id, _WINNER, settings_key)
 
-    def budgets(self, settings_key: str) -> list[str]:
-        """A note for each scenario on which these settings won a search."""
-        return list(
-            {
-                run.tags[_SUBJECT]: run.tags[_BUDGET] for run in reversed(self._find(_WINNER, settings_key))
-            }.values()
-        )
+    def budgets(self, settings_key: str, subject: str, changed: Collection[str]) -> list[str]:
+        """A note for each subject whose search these settings won, and for their own if any `changed` key
+        was searched."""
+        won = {run.tags[_SUBJECT] for run in self._find(_WINNER, settings_key)}
+        notes = []
+        for one in sorted(won | {subject} if changed else won):
+            attempts = _attempts(runs := self._find(_SUBJECT, one))
+            if one in won or any(attempt.parameters.keys() & changed for attempt in attempts):
+                notes.append(budget_note(runs[0].tags[_SCENARIO], attempts))
+        return notes
 
     def _find(self, tag: str, value: str) -> list[Found]:
         with self._connection.translated():

@@ -57,10 +57,11 @@ def write_briefing(found: Sizing, target: Target, options: Sequence[str], folder
         images={plot.caption: base64.b64encode(save_plot(plot, folder)).decode() for plot in plots},
     )
     write_atomic(folder / PAGE, page)
-    if frame := world.mission.site.frame or world.mobility.landmarks(world.mission).frame:
+    if (frame := world.frame) and summary["drones"]:
         write_atomic(folder / f"{_PLAN}.geojson", flight_plan.as_geojson(marks, world.mission, frame))
         write_atomic(folder / f"{_PLAN}.kml", flight_plan.as_kml(marks, summary["scenario"], frame))
     else:
-        log.info("No GeoJSON or KML is written, as nothing places the area on Earth; set site.origin.")
+        if summary["drones"]:
+            log.info("No GeoJSON or KML is written, as nothing places the area on Earth; set site.origin.")
         for suffix in ("geojson", "kml"):  # an earlier plan must not pass for this one's
             (folder / f"{_PLAN}.{suffix}").unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from hoverbench.components.registry import Registry
 from hoverbench.components.source import is_built_in
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Job, Trial
-from hoverbench.evaluation.keys import Keys, settings_key
+from hoverbench.evaluation.keys import Keys, settings_key, subject_key
 from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
 from hoverbench.store.experiments import describe_experiment
@@ -65,8 +65,11 @@ class Ledger:
         person = f"{row.owner.partition(', ')[0]}@{socket.gethostname()}"
         return Origin(person, place, row.controller, digest([row.name, row.parameters]))
 
-    def tuning_notes(self, controller: Controller) -> list[str]:
-        return TuningLog(self._store.connection).budgets(settings_key(controller))
+    def tuning_notes(self, job: Job) -> list[str]:
+        changed = job.controller.model_dump(exclude_defaults=True)
+        return TuningLog(self._store.connection).budgets(
+            settings_key(job.controller), subject_key(job), changed
+        )
 
     def earlier_seeds(self, row: Row) -> list[int]:
         standing = self._store.standing_row(row)

@@ -164,7 +164,7 @@ class Runner:
         """Takes from the store what it has of this cell."""
         ledger, asked = self._ledger, len(entry.jobs)
         entry.row.owner = ledger.owner(entry.cell)
-        entry.row.caveats = [*entry.row.caveats, *ledger.tuning_notes(entry.jobs[0].controller)]
+        entry.row.caveats = [*entry.row.caveats, *ledger.tuning_notes(entry.jobs[0])]
         if entry.cell.trains and self.summarise:
             earlier = [seed for seed in ledger.earlier_seeds(entry.row) if seed >= asked]
             entry.jobs += [replace(_seed_job(entry.cell, seed), optional=not self.force) for seed in earlier]

@@ -40,6 +40,9 @@ class Target:
     def met(self, coverages: Array) -> int:
         return int((coverages >= self.coverage - 1e-12).sum())
 
+    def is_met(self, coverages: Array) -> bool:
+        return self.met(coverages) >= self.confidence * len(coverages) - 1e-9
+
     def is_plausible(self, coverages: Array) -> bool:
         return bool(bdtr(self.met(coverages), len(coverages), self.confidence) >= _DOUBT)
 
@@ -55,52 +58,81 @@ class Sizing:
 
 def size(runner: Runner, question: Question, target: Target, max_drones: int | None = None) -> Sizing:
     """Tries every size in rising order, with each combination of the options: more drones can cover less."""
-    counts, capped = _fleet_sizes(question.cell.world, target, max_drones)
-    workers, missions = runner.workers, len(question.cell.episodes)
-    searched: list[Row] = []
-    confirmed: list[Row] = []
+    return _Search(runner, question, target, max_drones).run()
 
-    def fresh(cell: Cell) -> Row:
-        """Each confirmation has episodes that no earlier decision has seen."""
-        episodes = Episodes("test", range(len(confirmed) * missions, (len(confirmed) + 1) * missions))
-        confirmed.append(_fly(runner, [cell], episodes, workers)[0])
-        _report(confirmed[-1], question, target, "Confirming")
-        return confirmed[-1]
 
-    def answer(row: Row, cell: Cell, limit: str | None) -> Sizing:
-        summary = _summary(row, cell, target, counts, limit) | {
-            "assumptions": [vars(one) for one in question.assumptions]
-        }
-        return Sizing(summary, searched, confirmed, cell.world, row.trials[0].frames)
+class _Search:
+    def __init__(self, runner: Runner, question: Question, target: Target, max_drones: int | None) -> None:
+        self._runner, self._question, self._target = runner, question, target
+        self._counts, self._capped = _fleet_sizes(question.cell.world, target, max_drones)
+        self._searched: list[Row] = []
+        self._confirmed: list[Row] = []
 
-    tried: list[Cell] = []
-    for count in counts:
-        settings = question.settings | {"drones.count": count}
+    def run(self) -> Sizing:
+        tried: list[Cell] = []
+        failed: dict[str, Sizing] = {}
+        for count in self._counts:
+            cells = self._cells({"drones.count": count}, self._question.options)
+            rows = self._fly(cells, _SEARCH, "Searching")
+            self._searched, tried = self._searched + rows, tried + cells
+            for row, cell in sorted(
+                zip(rows, cells, strict=True), key=lambda pair: -pair[0].scores("coverage").mean()
+            ):
+                if self._target.is_plausible(row.scores("coverage")[0]):
+                    found = failed[row.fingerprint] = self._confirm(cell)
+                    if found.summary["drones"]:
+                        return found
+        row, best = max(
+            zip(self._searched, tried, strict=True),
+            key=lambda pair: pair[0].scores("coverage").mean().round(3),
+        )
+        return replace(failed.get(row.fingerprint) or self._confirm(best), searched=self._searched)
+
+    def _confirm(self, cell: Cell) -> Sizing:
+        """Fresh missions size the pools, and then further ones are flown with exactly those pools."""
+        sizing = row = self._fresh(cell, "Confirming")
+        pools = {name: int(sizing.scores(name).max()) for name in ("airframes", "batteries", "chargers")}
+        if self._target.is_met(sizing.scores("coverage")[0]):
+            (limited,) = self._cells(
+                cell.settings | {f"base.{name}": pools[name] for name in ("airframes", "batteries")}, {}
+            )
+            row = self._fresh(
+                limited, f"Flying {pools['airframes']} airframes and {pools['batteries']} batteries for"
+            )
+        limit = None
+        if not self._target.is_met(row.scores("coverage")[0]):
+            limit = (
+                "capacity"
+                if self._capped
+                else max(CAUSES, key=lambda cause: row.scores(f"lost_to_{cause}").mean())
+            )
+        summary = _summary(row, cell, pools, self._target, self._counts, limit)
+        summary["assumptions"] = [vars(one) for one in self._question.assumptions]
+        return Sizing(summary, self._searched, self._confirmed, cell.world, sizing.trials[0].frames)
+
+    def _fresh(self, cell: Cell, stage: str) -> Row:
+        """On episodes that no earlier decision has seen."""
+        first, missions = len(self._confirmed) * len(cell.episodes), len(cell.episodes)
+        self._confirmed += self._fly([cell], Episodes("test", range(first, first + missions)), stage)
+        return self._confirmed[-1]
+
+    def _cells(self, settings: dict[str, Any], sweep: dict[str, list[Any]]) -> list[Cell]:
+        question = self._question
         cells = make_cells(
-            runner.registry, [question.scenario], [question.controller], settings, question.options
+            self._runner.registry,
+            [question.scenario],
+            [question.controller],
+            question.settings | settings,
+            sweep,
         )
         varied = ["drones.count", *question.options]
-        cells = [replace(cell, settings={key: cell.settings[key] for key in varied}) for cell in cells]
-        rows = _fly(runner, cells, _SEARCH, workers)
-        searched, tried = searched + rows, tried + cells
+        return [replace(cell, settings={key: cell.settings[key] for key in varied}) for cell in cells]
+
+    def _fly(self, cells: list[Cell], episodes: Episodes, stage: str) -> list[Row]:
+        rows = _fly(self._runner, cells, episodes, self._runner.workers)
         for row in rows:
-            _report(row, question, target, "Searching")
-        for row, cell in sorted(
-            zip(rows, cells, strict=True), key=lambda pair: -pair[0].scores("coverage").mean()
-        ):
-            if target.is_plausible(row.scores("coverage")[0]):
-                row = fresh(cell)
-                if target.met(row.scores("coverage")[0]) >= target.confidence * missions - 1e-9:
-                    return answer(row, cell, None)
-    _, best = max(
-        zip(searched, tried, strict=True), key=lambda pair: pair[0].scores("coverage").mean().round(3)
-    )
-    row = next((row for row in confirmed if row.fingerprint == best.world.fingerprint), None) or fresh(best)
-    return answer(
-        row,
-        best,
-        "capacity" if capped else max(CAUSES, key=lambda cause: row.scores(f"lost_to_{cause}").mean()),
-    )
+            _report(row, self._question, self._target, stage)
+        return rows
 
 
 def _fleet_sizes(world: World, target: Target, most: int | None) -> tuple[range, bool]:
@@ -153,11 +185,12 @@ def _report(row: Row, question: Question, target: Target, stage: str) -> None:
     )
 
 
-def _summary(row: Row, cell: Cell, target: Target, counts: range, limit: str | None) -> dict[str, Any]:
+def _summary(
+    row: Row, cell: Cell, pools: dict[str, int], target: Target, counts: range, limit: str | None
+) -> dict[str, Any]:
     mission, coverages = cell.world.mission, row.scores("coverage")[0]
+    frame = cell.world.frame
     recharge_s = mission.base.recharge_s if mission.base else 0
-    # The most that any of the missions took, so that these pools would have flown every one of them alike.
-    pools = {name: int(row.scores(name).max()) for name in ("airframes", "batteries", "chargers")}
     charger_w = (
         mission.drones.battery_wh * (1 - mission.drones.reserve) * 3600 / recharge_s if recharge_s else 0
     )
@@ -179,6 +212,7 @@ def _summary(row: Row, cell: Cell, target: Target, counts: range, limit: str | N
         "limit": limit,
         "scenario": row.scenario,
         "base_xy_m": mission.base_xy_m.tolist(),
+        "base_lat_lon": frame.from_metres(mission.base_xy_m)[0, ::-1].round(6).tolist() if frame else None,
         "target": vars(target),
         "recharge_min": recharge_s / 60,
         "searched_drones": [counts[0], counts[-1] if limit else mission.drones.count],

@@ -1,5 +1,6 @@
 """What `size` is asked: the scenario as it will be flown, and the values on which the answer rests."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,10 +39,11 @@ _MATTERS = {
     "radio.sinr_threshold_db": "least SINR (dB)",
     "radio.frequencies": "frequencies",
     "site.terrain": "terrain",
+    "site.no_fly": "no-fly zones",
     "steps": "steps of the mission",
     "step_s": "length of a step (s)",
 }
-_UNSET = {"site.terrain": "flat ground", "base.backhaul": "not limited"}
+_UNSET = {"site.no_fly": "none", "site.terrain": "flat ground", "base.backhaul": "not limited"}
 _ENERGY_LINES = """
     drones:
       battery_wh: 99.9
@@ -80,6 +82,9 @@ def ask(
     if len(expand(scenario)) > 1:
         raise InputError(f"size takes one scenario, and '{scenario}' is several")
     given = load_values(scenario, settings)
+    if _is_in_degrees(settings.get("base.xy_m"), given):
+        settings = {**settings, "base.lat_lon": settings["base.xy_m"], "base.xy_m": None}
+        given = load_values(scenario, settings)
     _require_energy_model(given, scenario)
     fixed = {key: value for key, value in settings.items() if key != "drones.count"}
     fixed |= {"drones.start": "random", "drones.swap_s": 0, "base.airframes": None, "base.batteries": None}
@@ -95,6 +100,17 @@ def ask(
         fixed["base.xy_m"] = centre_m.tolist()
     (cell,) = make_cells(registry, [scenario], [controller], fixed)
     return Question(scenario, controller, fixed, dict(options), cell, _assumptions(cell, given, options))
+
+
+def _is_in_degrees(place: Any, given: SourcedValues) -> bool:
+    """--base takes metres, unless its numbers lie within a degree of site.origin and are not whole."""
+    with contextlib.suppress(
+        KeyError, TypeError, ValueError
+    ):  # a malformed one is refused later, with its key
+        return bool(
+            np.abs(np.subtract(place, given.values["site"]["origin"])).max() < 1 and np.mod(place, 1).any()
+        )
+    return False
 
 
 def _require_energy_model(given: SourcedValues, scenario: str) -> None:
@@ -126,7 +142,7 @@ def _assumptions(cell: Cell, given: SourcedValues, options: Mapping[str, list[An
         if key in options:
             value = " or ".join(map(spell, options[key]))
         elif key in values:
-            value = values[key].name if isinstance(values[key], Path) else spell(values[key])
+            value = values[key].name if isinstance(values[key], Path) else f"{spell(values[key]):.90}"
         else:
             value = " ".join(filter(None, [values.get(f"{key}.name"), f"{spelt(shown):.90}"])) or _UNSET[key]
         found.append(Assumption(key, name, value, default=key not in chosen))

@@ -15,12 +15,12 @@ from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.dispatch import Dispatcher
 from hoverbench.evaluation.jobs import Job, Trial
-from hoverbench.evaluation.keys import Keys, settings_key
+from hoverbench.evaluation.keys import Keys, settings_key, subject_key
 from hoverbench.files import digest
 from hoverbench.log import log
 from hoverbench.reports.text import one_line
 from hoverbench.results.rows import counted, titled
-from hoverbench.results.tuning import Attempt, Tuning, budget_note
+from hoverbench.results.tuning import Attempt, Tuning
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.store.connection import Connection
 from hoverbench.store.tuning import TuningLog
@@ -83,7 +83,7 @@ class _Search:
         self._scenario = titled(
             base.world.scenario.name, {k: v for k, v in base.settings.items() if k != "evaluation.episodes"}
         )
-        self._subject = digest([base.world.setting, base.controller.name])
+        self._subject = subject_key(job)
         self._key = digest([base.world.fingerprint, Keys(self.registry).flier(job), self.space, self.seeds])
 
     def run(self, trials: int, round_size: int) -> Tuning:
@@ -105,8 +105,7 @@ class _Search:
         if found.best.error:
             raise ContractError(f"every trial failed; the first with: {found.best.error}")
         winner = with_parameters(self.base, found.best.parameters, "the winner").controller
-        budget = budget_note(self._scenario, self.history.all_attempts(self._subject))
-        self.history.crown(self._key, found.best, settings_key(winner), budget)
+        self.history.crown(self._key, found.best, settings_key(winner))
         return found
 
     def _resumed(self) -> list[Attempt]:

@@ -80,6 +80,7 @@ class Site:
             "caption": tables.caption(board or whole),
             "mlflow_view": addresses.mlflow_view(whole.first),
             "pictures": _pictures(self.plots(addresses.drawn(view)), addresses.drawn(view), addresses),
+            "figures_follow": addresses.drawn(view) == view,
             "provenance": provenance_section(whole.rows).code,
         }
         return self._page("board.html", whole.title, addresses, whole, values)
@@ -111,14 +112,17 @@ class Site:
 
     def plots(self, view: View | None) -> list[Plot]:
         if view is None:
-            return plots.across_plots(self._overall, self._palette)
+            return plots.across_plots(
+                self._overall, self._palette_for(self._overall.boards if self._overall else [])
+            )
         if view.rows:
-            return plots.board_plots(Board(self._pair(view)), self._palette)
+            return plots.board_plots(Board(self._pair(view)), self._palette_for([self._whole(view)]))
         board = self._viewed(view)
         if board is None:
             return []
         family = self.results.families[board.first.scenario]
-        return [*plots.board_plots(board, self._palette), *plots.sweep_plots(board, family, self._palette)]
+        palette = self._palette_for(family)
+        return [*plots.board_plots(board, palette), *plots.sweep_plots(board, family, view.sees, palette)]
 
     def replay(self, fingerprint: str, key: str) -> str | None:
         return self._script(fingerprint, key)
@@ -135,6 +139,14 @@ class Site:
     @cached_property
     def _standing(self) -> Standing:
         return Standing([plain for plain, *_ in self.results.families.values()], self._overall)
+
+    def _palette_for(self, boards: list[Board]) -> Palette:
+        """A controller keeps its colour across the site, as long as there are colours enough."""
+        return (
+            self._palette
+            if self._palette.is_distinct
+            else Palette(row.controller for board in boards for row in board.scored)
+        )
 
     def _whole(self, view: View) -> Board:
         if view.fingerprint not in self.boards:

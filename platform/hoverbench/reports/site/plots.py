@@ -45,14 +45,19 @@ def board_plots(board: Board, palette: Palette) -> list[Plot]:
     return plots
 
 
-def sweep_plots(board: Board, family: list[Board], palette: Palette) -> Iterator[Plot]:
+def sweep_plots(board: Board, family: list[Board], sees: str | None, palette: Palette) -> Iterator[Plot]:
     """Boards that differ from this one in one overridden key alone make a curve, whichever
     commands made them.
     """
     for key in dict.fromkeys(key for other in family for key in other.first.settings):
         rest = _without(board, key)
         line = [other for other in family if _without(other, key) == rest]
-        rows = [(other, row) for other in line for row in other.scored if board.metric in row.columns]
+        rows = [
+            (other, row)
+            for other in line
+            for row in other.scored
+            if board.metric in row.columns and sees in (None, row.sees)
+        ]
         series = [Series(row.controller, row, row.controller, _value(other, key)) for other, row in rows]
         for metric in (
             dict.fromkeys(["coverage", "energy_kj", board.metric]) if len(line) > 1 and series else ()
