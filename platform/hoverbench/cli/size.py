@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--base",
         metavar="X,Y",
-        help="in metres, or as LAT,LON near site.origin (default: the scenario's base, or else the centre of the area)",
+        help="in metres, or as LAT,LON near site.origin (default: the scenario's, or the centre)",
     )
     add(
         "--recharge-min",

@@ -1,5 +1,6 @@
 """Weighted sites from a map or a table: points, and polygons that teams spread over."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -147,9 +148,8 @@ def _confine(
 
 def _by_category(values: Any, weights: dict[str, float], path: Path) -> hb.Array:
     def plain(value: object) -> str:
-        return (
-            str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()
-        )
+        text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
 
     found, wanted = (
         [plain(value) for value in values],
