@@ -48,7 +48,7 @@ def stores(folder):
 def commands(folder):
     for name, users in {"usual": 300, "large": 3000}.items():
         scenario = f"users: {{count: {users}, mobility: random-waypoint}}\n"
-        scenario += f"drones: {{count: 7, capacity: {users // 6}}}\n"
+        scenario += f"drones: {{count: 7, capacity: {users // 6}, energy: multirotor}}\n"
         (folder / f"{name}.yaml").write_text(scenario + "radio: {frequencies: 4}\nsteps: 45")
         command(f"regress {name}.json --update {name}.yaml -c static -c random -c sweep", folder)
     for title, line in {

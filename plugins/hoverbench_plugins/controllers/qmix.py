@@ -1,7 +1,5 @@
-from typing import ClassVar
-
 import hoverbench as hb
-from hoverbench_plugins.learning.settings import DiscreteQ, preset
+from hoverbench_plugins.learning.settings import DiscreteQ
 
 
 class Qmix(DiscreteQ):
@@ -9,18 +7,6 @@ class Qmix(DiscreteQ):
 
     name = "qmix"
     sees = "local"
-    quick_steps = 20_000
-    search_space: ClassVar[dict[str, str]] = {
-        "learning_rate": "3e-4..1e-2",
-        "gamma": "0.3..0.95",
-        "exploration": "0.1..0.8",
-        "target_rate": "0.01..0.2",
-    }
-
-    train_steps: int = preset(DiscreteQ, "train_steps", 300_000)
-    minibatch: int = preset(DiscreteQ, "minibatch", 128)
-    gamma: float = preset(DiscreteQ, "gamma", 0.7)
-    gradient_norm: float = preset(DiscreteQ, "gradient_norm", 10.0)
 
     def trainer(self, ground: hb.TrainingGround) -> hb.Trainer:
         from hoverbench_plugins.learning.qmix_trainer import QmixTrainer

@@ -8,6 +8,14 @@ from pydantic.fields import FieldInfo
 import hoverbench as hb
 
 
+def preset(base: type[hb.Parameters], key: str, default: Any) -> Any:
+    """A field of `base` with another default, so that its bounds and description are declared once."""
+    inherited: FieldInfo = base.model_fields[key]
+    field = Field(default, description=inherited.description)
+    field.metadata = list(inherited.metadata)
+    return field
+
+
 class Neural(hb.Learner):
     width: int = Field(64, ge=1, le=4096)
     """Units in each hidden layer."""
@@ -87,6 +95,18 @@ class CentralPpo(Ppo):
 
 
 class OffPolicy(Perceptrons):
+    quick_steps = 20_000
+    search_space: ClassVar[dict[str, str]] = {
+        "learning_rate": "3e-4..1e-2",
+        "gamma": "0.3..0.95",
+        "exploration": "0.1..0.8",
+        "target_rate": "0.01..0.2",
+    }
+
+    train_steps: int = preset(Perceptrons, "train_steps", 300_000)
+    minibatch: int = preset(Perceptrons, "minibatch", 128)
+    gamma: float = preset(Perceptrons, "gamma", 0.7)
+    gradient_norm: float = preset(Perceptrons, "gradient_norm", 10.0)
     gradient_steps: int = Field(40, ge=1, le=100_000)
     """Gradient steps after each batch of episodes."""
     buffer_episodes: int = Field(512, ge=1, le=1_000_000)
@@ -118,11 +138,3 @@ class Refining(Neural):
     """Other goals that the network improves beside the fleet's own. The what-if chooses the best."""
     rival_steps: int = Field(1, ge=1, le=1000)
     """Steps after which a rival starts again: from a fresh k-means, or the goal with one drone moved."""
-
-
-def preset(base: type[hb.Parameters], key: str, default: Any) -> Any:
-    """A field of `base` with another default, so that its bounds and description are declared once."""
-    inherited: FieldInfo = base.model_fields[key]
-    field = Field(default, description=inherited.description)
-    field.metadata = list(inherited.metadata)
-    return field
