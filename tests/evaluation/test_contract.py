@@ -21,8 +21,9 @@ def broken_rules(component):
 
 @pytest.mark.parametrize("component", REGISTRY.origins, ids=lambda component: component.name)
 def test_every_built_in_keeps_the_contract(component):
-    learner = issubclass(component, hb.Learner)
-    hb.assert_contract(f"{component.name}:episodes=2,epochs=1,minibatch=60" if learner else component.name)
+    quick = {"episodes": 2, "epochs": 1, "minibatch": 60} if issubclass(component, hb.Learner) else {}
+    given = ",".join(f"{key}={value}" for key, value in quick.items() if key in component.model_fields)
+    hb.assert_contract(f"{component.name}:{given}" if given else component.name)
 
 
 @pytest.mark.parametrize(

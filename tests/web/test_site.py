@@ -134,7 +134,7 @@ def test_a_folder_store_and_a_tracking_server_show_the_same_live_site(cli, spawn
 
     for link, shown in [
         ("MLflow run of kmeans", "user_min_per_kj"),
-        ("curves of mappo", "validation_reward"),
+        ("curves of mappo", "(mission/coverage)"),
         ("checkpoint 1 of mappo", "checkpoint.safetensors"),
         ("traceback of broken", "no fuel"),
     ]:

@@ -68,7 +68,7 @@ def test_a_crash_fails_its_row_even_as_the_only_job(cli, store, moves, cause):
 
 
 def test_a_slow_job_is_named_and_the_timeout_ends_it_with_its_subprocess(cli, store, monkeypatch):
-    monkeypatch.setattr("hoverbench.evaluation.dispatch._FIRST_NOTICE_S", 0.1)
+    monkeypatch.setattr("hoverbench.evaluation.progress._FIRST_NOTICE_S", 0.1)
     cli(f"{QUICK} -c sweep")
     plugin("slow", "os.system('echo $$ > child; exec sleep 100')", top="import os")
     done = cli(f"{QUICK} -c slow -c sweep --plugin slow.py --timeout 4")

@@ -53,7 +53,8 @@ def test_one_job_two_jobs_and_dask_agree_with_no_shared_disk(cli, store, cluster
 
     monkeypatch.setattr(DaskCluster, "submit", submit_then_hide)
     remote = cli(line, "--cluster", cluster.scheduler_address)
-    assert (remote.code, metrics(remote.out)) == (0, metrics(one.out)), remote.err
+    assert remote.code == 0, remote.err
+    assert metrics(remote.out) == metrics(one.out)
     assert len(list(store.rglob("checkpoint.safetensors"))) == 3 * 4
 
 

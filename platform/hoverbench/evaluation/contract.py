@@ -163,9 +163,8 @@ def _require_loadable(world: World, learner: Learner) -> None:
         before = evaluate(world, Pilot(learner, train(world, learner, 1, path).weights), _BATCH).episodes[
             "reward"
         ]
-        learner.trainer(TrainingGround(world, 2)).update(
-            0, 0.0
-        )  # overwrites anything kept outside the weights
+        # This overwrites anything kept outside the weights.
+        learner.trainer(TrainingGround(world, 2)).update(0, 0.0)
         loaded = Pilot(type(learner)(**learner.model_dump()), Checkpoint.load(path).weights)
         after = evaluate(world, loaded, _BATCH).episodes["reward"]
     if (before != after).any():

@@ -39,11 +39,8 @@ def _points(row: Row) -> Iterator[tuple[str, float, float]]:
         for suffix, value in zip(
             ("", "_low", "_high"), (estimate.mean, *(estimate.bounds or ())), strict=False
         ):
-            yield (
-                _key(name + suffix),
-                round(value, metric.digits + 1),
-                0,
-            )  # the table shows every digit that it gets
+            # The table shows every digit that it gets.
+            yield (_key(name + suffix), round(value, metric.digits + 1), 0)
     if row.decide_ms is not None:
         yield "decide_ms", row.decide_ms, 0
     for name in TIMELINES:
@@ -85,7 +82,8 @@ def _key(name: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name):.200}-{digest(name):.6}"
 
 
-def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
+def files(row: Row, world: World, backdrop: Backdrop | None = None) -> dict[str, bytes | str]:
+    """With a backdrop, the first episode is drawn too."""
     first = row.trials[0]
     found: dict[str, bytes | str] = {
         RESULT: json.dumps(row.to_stored(), default=str),
@@ -104,14 +102,12 @@ def files(row: Row, world: World, *, summary: bool) -> dict[str, bytes | str]:
     }
     np.savez(packed, **columns)
     found[FRAMES] = packed.getvalue()
-    if summary:
-        backdrop = Backdrop.of(world)
+    if backdrop:
         found[BACKDROP] = json.dumps(vars(backdrop))
         found["replay.html"] = replay_page(row.title, backdrop, {row.controller: first.frames})
         picture = io.BytesIO()
-        draw_frame(first.frames, backdrop, size_px=640).save(
-            picture, "PNG"
-        )  # matplotlib would add a second to each command
+        # matplotlib would add a second to each command.
+        draw_frame(first.frames, backdrop, size_px=640).save(picture, "PNG")
         found["trajectories.png"] = picture.getvalue()
     return found
 

@@ -1,6 +1,7 @@
 """One MLflow experiment for each fingerprint, with a saved view that shows it as a ranked table."""
 
 import json
+import re
 import time
 from itertools import accumulate, count
 
@@ -8,7 +9,7 @@ from mlflow.entities import Experiment as Experiment
 from mlflow.exceptions import MlflowException
 
 from hoverbench.reports import tables
-from hoverbench.reports.text import markdown_text, one_line
+from hoverbench.reports.text import one_line
 from hoverbench.results.boards import Board
 from hoverbench.results.rows import Row
 from hoverbench.store.connection import FINGERPRINT_TAG, Connection
@@ -71,7 +72,7 @@ def describe_experiment(connection: Connection, board: Board) -> None:
     experiment_id = board.first.experiment_id or ""
     links = f"[Open these runs as a sortable table]({link('', experiment_id).removeprefix('/')})."
     heading = [
-        _text(board.first.description or board.title, 1000),
+        _text(board.first.description or board.title, 500),
         f"{links} For the whole leaderboard, run `hoverbench ui`.",
     ]
     header, *body = (
@@ -95,7 +96,9 @@ def describe_experiment(connection: Connection, board: Board) -> None:
 
 
 def _text(text: str, most: int) -> str:
-    return markdown_text(text[:most])
+    """MLflow's Markdown shows some backslashes, and makes links of plain text. It obeys character
+    references."""
+    return re.sub(r"[!-'*/:<>@\[-`|~]", lambda found: f"&#{ord(found[0])};", one_line(text)[:most])
 
 
 def link(server: str, experiment_id: str) -> str:

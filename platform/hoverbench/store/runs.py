@@ -132,16 +132,20 @@ class Store:
         tags = {
             "hoverbench.role": "seed",
             _JOB: "" if row.error else job_key or "",
-            _TRAINING: training_key
-            if training_key and trial.train_steps
-            else "",  # also if scoring it failed
+            # The training is kept even if scoring it failed.
+            _TRAINING: training_key if training_key and trial.train_steps else "",
         }
-        return self._log(
-            row, f"{row.controller} seed {trial.seed}", tags, content.files(row, world, summary=False)
-        )
+        return self._log(row, f"{row.controller} seed {trial.seed}", tags, content.files(row, world))
 
     def log_summary(
-        self, row: Row, world: World, job_keys: list[str | None], origin: Origin | None, *, all_reused: bool
+        self,
+        row: Row,
+        world: World,
+        backdrop: Backdrop,
+        job_keys: list[str | None],
+        origin: Origin | None,
+        *,
+        all_reused: bool,
     ) -> str:
         """Makes this the controller's row. Earlier rows stay in the store, off the leaderboard."""
         seed_runs = [trial.run_id for trial in row.trials if trial.run_id and row.learned]
@@ -158,10 +162,9 @@ class Store:
         if run_id is None:
             if not row.error:
                 tags |= {_PHYSICS: json.dumps(row.physics), _JOB: "" if seed_runs else job_keys[0] or ""}
-            run_id = self._log(row, row.controller, tags, content.files(row, world, summary=True))
-        self._retire_older(
-            row, origin
-        )  # also after a reuse, which completes the tidying that a kill cut short
+            run_id = self._log(row, row.controller, tags, content.files(row, world, backdrop))
+        # Also after a reuse, which completes the tidying that a kill cut short.
+        self._retire_older(row, origin)
         return run_id
 
     def _already_logged(self, row: Row, tags: dict[str, str]) -> str | None:

@@ -19,6 +19,8 @@ from hoverbench.evaluation.jobs import Job, Trial
 from hoverbench.evaluation.keys import Keys, settings_key, subject_key
 from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
+from hoverbench.simulation.frames import Backdrop
+from hoverbench.simulation.world import World
 from hoverbench.store.experiments import describe_experiment
 from hoverbench.store.runs import Origin, Store
 from hoverbench.store.tuning import TuningLog
@@ -29,6 +31,12 @@ from hoverbench.workflows.leaderboard import read_results
 class Ledger:
     def __init__(self, store: Store, registry: Registry) -> None:
         self._store, self._registry, self._keys = store, registry, Keys(registry)
+        self._backdrops: dict[str, Backdrop] = {}
+
+    def expect(self, world: World) -> None:
+        """Reads what its pictures need now, because its files may have changed when the results arrive."""
+        if world.fingerprint not in self._backdrops:
+            self._backdrops[world.fingerprint] = Backdrop.of(world)
 
     def owner(self, cell: Cell) -> str:
         """Whose controller this is. A built-in one is everyone's, unless it flies someone's checkpoint."""
@@ -110,7 +118,12 @@ class Ledger:
     def keep_row(self, row: Row, jobs: list[Job], *, all_reused: bool) -> str:
         keys = [self._keys.score(job) for job in jobs]
         return self._store.log_summary(
-            row, jobs[0].world, keys, self._origin(row, jobs[0].controller), all_reused=all_reused
+            row,
+            jobs[0].world,
+            self._backdrops[row.fingerprint],
+            keys,
+            self._origin(row, jobs[0].controller),
+            all_reused=all_reused,
         )
 
 

@@ -163,6 +163,7 @@ class Runner:
     def _recall(self, entry: _Entry) -> None:
         """Takes from the store what it has of this cell."""
         ledger, asked = self._ledger, len(entry.jobs)
+        ledger.expect(entry.cell.world)
         entry.row.owner = ledger.owner(entry.cell)
         entry.row.caveats = [*entry.row.caveats, *ledger.tuning_notes(entry.jobs[0])]
         if entry.cell.trains and self.summarise:

@@ -121,7 +121,9 @@ def _caveats(saved: Checkpoint, world: World) -> list[str]:
         if all(digest(world.identity | {"evaluation.episodes": n})[:12] != saved.fingerprint for n in counts):
             caveats.append(f"trained on another scenario, with the fingerprint {saved.fingerprint}")
     elif digest(saved.setting) != digest(world.setting):
-        changes = {key: value for key, value in saved.setting.items() if value != world.setting.get(key)}
+        # An option that was unset then counts as a change.
+        then = dict.fromkeys(world.setting) | saved.setting
+        changes = {key: value for key, value in then.items() if value != world.setting.get(key)}
         shown = dict(list(changes.items())[:3]) if saved.scenario == world.scenario.name else {}
         caveats.append(f"trained on another scenario: {titled(saved.scenario, shown):.100}")
     elif stage := disagreement(saved.physics, survey(world.without_metrics)):

@@ -56,9 +56,8 @@ class Choices:
     def distribution(self) -> Any:
         from optuna.distributions import CategoricalDistribution
 
-        return CategoricalDistribution(
-            range(len(self.ends))
-        )  # a value may be a list, which Optuna does not take
+        # A value may be a list, which Optuna does not take.
+        return CategoricalDistribution(range(len(self.ends)))
 
     def value(self, drawn: Any) -> Any:
         return self.ends[drawn]

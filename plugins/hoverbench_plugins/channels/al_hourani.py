@@ -53,9 +53,8 @@ class AlHourani(hb.Channel):
 
     def loss_db(self, mission: hb.Mission, links: hb.Links) -> hb.Array:
         _, _, clear_db, blocked_db = _ENVIRONMENTS[self.environment]
-        elevation_deg = np.full_like(
-            links.ground_m, links.height_gap_m
-        )  # arctan2 is four times as fast on whole arrays
+        # arctan2 is four times as fast on whole arrays.
+        elevation_deg = np.full_like(links.ground_m, links.height_gap_m)
         np.arctan2(elevation_deg, links.ground_m, out=elevation_deg)
         elevation_deg *= 180 / np.pi
         saved_db, loss_db = self.line_of_sight(elevation_deg), free_space_db(mission, links)

@@ -25,9 +25,8 @@ class Outlook:
         self.scene = Appraisal(mission, len(rngs))
         self.worth = Worth(self.scene, self._cost, _GOAL_SHARPNESS)  # of a step at a goal
         self.stride_m = max(fleet.max_move_m, 1e-6)
-        self.cell_m = math.sqrt(
-            mission.area_m[0] * mission.area_m[1] / fleet.count
-        )  # a drone's share of the area
+        # A drone's share of the area.
+        self.cell_m = math.sqrt(mission.area_m[0] * mission.area_m[1] / fleet.count)
         self.load = min(fleet.capacity, mission.users.count / fleet.count)
 
     def begin(self, obs: hb.Observation, user_xy_m: hb.Array, active: hb.Array) -> None:
