@@ -61,8 +61,7 @@ class Agents:
             if given.shape not in ((rows, 2), (rows, action_size(self._mission))):
                 raise ContractError(
                     f"actions must have the shape {(rows, action_size(self._mission))}, a row for each "
-                    "drone of each "
-                    f"episode, not {given.shape}; discrete actions need the option `moves`"
+                    f"drone of each episode, not {given.shape}; discrete actions need the option `moves`"
                 )
             return moves_from_actions(self._mission, given.reshape(*shape, -1))
         count = len(self.choices_m)

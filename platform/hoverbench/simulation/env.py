@@ -92,7 +92,7 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         return lambda: self._by_agent(actions())
 
     def _by_agent(self, rows: Iterable[Any]) -> ByAgent:
-        return dict(zip(self.possible_agents, rows, strict=False))  # strict would cost an exception a call
+        return dict(zip(self.possible_agents, rows))  # noqa: B905  # the keyword doubles the cost of this call
 
 
 def parallel_env(

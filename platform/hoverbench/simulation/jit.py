@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -41,8 +42,8 @@ class _Kernel:
         """Lets one kernel call another."""
         return self._compiled._numba_type_
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._compiled(*arguments)
+    # A method would add a Python frame, which costs as much as a small kernel does.
+    __call__ = property(operator.attrgetter("_compiled"))
 
 
 def kernel(function: Function) -> Function:
