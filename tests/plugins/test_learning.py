@@ -64,6 +64,15 @@ def test_one_global_policy_flies_other_fleets_and_crowds(drones, users):
     assert scores(world("storm", drones__count=drones, users__count=users), pilot, 2)["served"].min() > 0
 
 
+@pytest.mark.parametrize("name", ["mappo", "maddpg"])
+def test_drones_that_share_a_policy_part_from_their_base(name):
+    relay, learner = world("relay", steps=4), controller(f"{name}:train_steps=64,episodes=4,validations=1")
+    simulator = hb.Simulator(relay, hb.Episodes("validation", range(1)))
+    act = learner.policy(relay.mission, train(relay, learner, 0).weights, [np.random.default_rng(0)])
+    assert len(np.unique(simulator.drone_xy_m[0], axis=0)) == 1
+    assert len(np.unique(act(simulator.observe("local"))[0], axis=0)) == relay.mission.drones.count
+
+
 def test_the_mixer_never_falls_as_a_drones_value_rises():
     rng = torch.Generator().manual_seed(0)
     mixer, values = MonotonicMixer(3, 4, rng), torch.randn((200, 3), generator=rng, requires_grad=True)

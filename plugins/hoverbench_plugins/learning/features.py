@@ -46,7 +46,7 @@ def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     # The second clock resolves the first steps, in which the drones are still flying in.
     time_left, settled = 1 - obs.step / mission.steps, flown_m / (flown_m + cell_m)
     width_m, height_m = mission.area_m
-    return _summarise(
+    features = _summarise(
         obs.drone_xy_m,
         obs.served_xy_m,
         obs.served_mask,
@@ -57,6 +57,13 @@ def summary(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
         width_m,
         height_m,
     )
+    if mission.base:
+        # Drones that share a point and a policy would never part, so there each is shown its own heading.
+        turns = np.linspace(0, 2 * np.pi, mission.drones.count, endpoint=False)
+        at_base = (obs.drone_xy_m == mission.base_xy_m).all(2)
+        for column, heading in ((_MEAN_X, np.cos(turns)), (_MEAN_Y, np.sin(turns))):
+            features[..., column] = np.where(at_base, heading, features[..., column])
+    return features
 
 
 def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
