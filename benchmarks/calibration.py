@@ -7,10 +7,10 @@ from hoverbench.components.registry import Registry
 from hoverbench.results.aggregate import Runs
 from hoverbench.results.gate import judge
 from hoverbench.results.statistics import difference, estimate
-from hoverbench.workflows.baseline import GATED
-from hoverbench.workflows.grid import make_cells
-from hoverbench.workflows.regress import SEEDS, TOLERANCE
-from hoverbench.workflows.runner import Runner
+from hoverbench.running.grid import make_cells
+from hoverbench.running.runner import Runner
+from hoverbench.workflows.gate.baseline import GATED
+from hoverbench.workflows.gate.regress import SEEDS, TOLERANCE
 from timing import heading, show
 
 RNG, TRIALS = np.random.default_rng(0), 2000

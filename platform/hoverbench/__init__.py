@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from hoverbench.maps.layers import Features as Features
     from hoverbench.maps.layers import crs_of as crs_of
     from hoverbench.maps.layers import read_map as read_map
+    from hoverbench.running.saved_policies import load_policy as load_policy
     from hoverbench.scenario.levels import Level as Level
     from hoverbench.scenario.parameters import File as File
     from hoverbench.scenario.parameters import Files as Files
@@ -76,8 +77,7 @@ if TYPE_CHECKING:
     from hoverbench.workflows.replay import replay as replay
     from hoverbench.workflows.report import report as report
     from hoverbench.workflows.run import run as run
-    from hoverbench.workflows.saved_policies import load_policy as load_policy
-    from hoverbench.workflows.tune import tune as tune
+    from hoverbench.workflows.tuning.tune import tune as tune
 
 _MODULES = {
     "components.hooks": "hookimpl",
@@ -110,8 +110,8 @@ _MODULES = {
     "maps.layers": "Features crs_of read_map",
     "maps.frame": "LocalFrame",
     "log": "notify",
-    "workflows.tune": "tune",
-    "workflows.saved_policies": "load_policy",
+    "workflows.tuning.tune": "tune",
+    "running.saved_policies": "load_policy",
     "simulation.agents": "discrete_moves",
     "simulation.sb3": "Sb3Env sb3_env",
     "simulation.vector_env": "vector_env",

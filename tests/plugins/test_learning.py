@@ -61,7 +61,16 @@ def test_pooled_features_ignore_the_order_of_users_and_drones():
 def test_one_global_policy_flies_other_fleets_and_crowds(drones, users):
     learner = controller(f"mappo-global:{TINY}")
     pilot = Pilot(learner, train(world(), learner, 0).weights)
-    assert scores(world("storm", drones__count=drones, users__count=users), pilot, 2)["served"].min() > 0
+    other = world("storm", drones__count=drones, users__count=users)
+    idle = Pilot(
+        learner,
+        {
+            name: array * 0 if name.startswith("actor") and "normaliser" not in name else array
+            for name, array in pilot.weights.items()
+        },
+    )
+    assert (scores(other, pilot, 2)["distance_km"] > 0).all()
+    assert (scores(other, idle, 2)["distance_km"] == 0).all()
 
 
 @pytest.mark.parametrize("name", ["mappo", "maddpg"])

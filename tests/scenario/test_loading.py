@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import hoverbench as hb
+from hoverbench.running.grid import make_cells
 from hoverbench.scenario.loading import bundled_names
-from hoverbench.workflows.grid import make_cells
 from support import REGISTRY, world, write
 
 BOMB = "a0: &a0 [1,1,1,1,1,1,1,1,1]\n" + "".join(f"a{k}: &a{k} [{f'*a{k - 1},' * 9}]\n" for k in range(1, 12))

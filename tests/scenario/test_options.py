@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hoverbench as hb
+from hoverbench.running.grid import make_cells
 from hoverbench.scenario.options import parse_controller, parse_setting, parse_sweep, spell
-from hoverbench.workflows.grid import make_cells
 from support import REGISTRY
 
 PIECES = [

@@ -28,9 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
     from hoverbench.reports import verdicts as views
+    from hoverbench.running.runner import Runner
     from hoverbench.scenario.options import parse_tolerance
-    from hoverbench.workflows.regress import record, regress
-    from hoverbench.workflows.runner import Runner
+    from hoverbench.workflows.gate.regress import record, regress
 
     path, settings = arguments.baseline, flags.settings(arguments)
     tolerance = None if arguments.tolerance is None else parse_tolerance(arguments.tolerance)

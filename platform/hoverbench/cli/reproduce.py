@@ -22,10 +22,10 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
     from hoverbench.reports.text import text_table
+    from hoverbench.running.runner import Runner
     from hoverbench.scenario.loading import locate
     from hoverbench.scenario.options import spell
-    from hoverbench.workflows.runner import Runner
-    from hoverbench.workflows.study import STUDIES, StudyRun
+    from hoverbench.workflows.studies.study import STUDIES, StudyRun
 
     if arguments.print:
         output.result(locate(arguments.study, bundled=STUDIES).read_text("utf-8").rstrip())

@@ -41,11 +41,11 @@ def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
     from hoverbench.reports import sizing
     from hoverbench.reports.text import text_table
+    from hoverbench.running.runner import Runner
     from hoverbench.scenario.options import parse_sweep, parse_values
-    from hoverbench.workflows import briefing
-    from hoverbench.workflows.runner import Runner
-    from hoverbench.workflows.size import Target, size
-    from hoverbench.workflows.size_question import ask
+    from hoverbench.workflows.sizing import briefing
+    from hoverbench.workflows.sizing.question import ask
+    from hoverbench.workflows.sizing.size import Target, size
 
     if len(arguments.controllers) > 1:
         raise InputError("size takes one -c; without it, planner flies")

@@ -37,7 +37,7 @@ def execute(arguments: Namespace) -> int:
     from hoverbench.reports.text import text_table
     from hoverbench.results.rows import counted
     from hoverbench.scenario.options import parse_search, spell
-    from hoverbench.workflows.tune import tune
+    from hoverbench.workflows.tuning.tune import tune
 
     if len(arguments.controllers) != 1:
         raise InputError("give the one controller to tune with -c")

@@ -9,9 +9,9 @@ from hoverbench.errors import InputError
 from hoverbench.reports.site.addresses import View
 from hoverbench.reports.site.pages import Site
 from hoverbench.reports.style import render
+from hoverbench.store.reading import read_results, select_experiments
 from hoverbench.store.runs import Store
 from hoverbench.store.search import newest_ended
-from hoverbench.workflows.leaderboard import read_results, select_experiments
 
 _SLOW_S, _TRUSTED_S = 0.5, 60.0
 

@@ -11,10 +11,10 @@ from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
 from hoverbench.reports.replay import replay_gif, replay_page
 from hoverbench.results.rows import titled
+from hoverbench.running.grid import Cell, Choice, as_choices, make_cells
+from hoverbench.running.runner import Runner
 from hoverbench.simulation.frames import Backdrop, Frame
 from hoverbench.simulation.seeding import Episodes
-from hoverbench.workflows.grid import Cell, Choice, as_choices, make_cells
-from hoverbench.workflows.runner import Runner
 
 
 @dataclass(repr=False)

@@ -7,8 +7,8 @@ from hoverbench.errors import InputError
 from hoverbench.reports.site.pages import Site
 from hoverbench.reports.site.static import write_site
 from hoverbench.results.boards import Results
+from hoverbench.store.reading import read_results
 from hoverbench.store.runs import Store
-from hoverbench.workflows.leaderboard import read_results
 
 
 def report(

@@ -8,9 +8,9 @@ from typing import Any
 
 from hoverbench.components.registry import PluginSource, Registry
 from hoverbench.results.boards import Results
+from hoverbench.running.grid import Cell, Choice, as_choices, make_cells
+from hoverbench.running.runner import Runner
 from hoverbench.scenario.options import spell
-from hoverbench.workflows.grid import Cell, Choice, as_choices, make_cells
-from hoverbench.workflows.runner import Runner
 
 
 def run(

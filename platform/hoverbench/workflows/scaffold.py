@@ -15,10 +15,10 @@ from hoverbench.components.source import own_libraries
 from hoverbench.errors import InputError
 from hoverbench.files import write_atomic
 from hoverbench.log import log
+from hoverbench.running.runner import Runner
 from hoverbench.scenario.kinds import KINDS
 from hoverbench.scenario.options import spell
-from hoverbench.workflows.regress import SEEDS, record
-from hoverbench.workflows.runner import Runner
+from hoverbench.workflows.gate.regress import SEEDS, record
 
 
 def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hoverbench.errors import InputError
 from hoverbench.log import log
+from hoverbench.store.reading import read_results, select_experiments
 from hoverbench.store.runs import Store
-from hoverbench.workflows.leaderboard import read_results, select_experiments
 
 
 def board_to_open(store: Store, scenarios: Sequence[str]) -> str | None:

@@ -17,9 +17,9 @@ from hoverbench.evaluation.rollout import Pilot
 from hoverbench.evaluation.survey import disagreement, survey
 from hoverbench.files import digest
 from hoverbench.results.rows import SAME_TRACKS, counted, titled
+from hoverbench.running.grid import Cell
 from hoverbench.scenario.sourced import Origin, SourcedValues
 from hoverbench.simulation.world import World
-from hoverbench.workflows.grid import Cell
 
 if TYPE_CHECKING:
     from hoverbench.store.runs import Store

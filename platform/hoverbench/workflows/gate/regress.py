@@ -14,10 +14,10 @@ from hoverbench.files import paths_in
 from hoverbench.log import log
 from hoverbench.results.gate import Verdict, judge
 from hoverbench.results.rows import Row, titled
+from hoverbench.running.grid import Cell, Choice, make_cells
+from hoverbench.running.runner import Runner
 from hoverbench.scenario.loading import bundled_names, expand
-from hoverbench.workflows.baseline import Baseline, Entry, gated_metrics, make_entry
-from hoverbench.workflows.grid import Cell, Choice, make_cells
-from hoverbench.workflows.runner import Runner
+from hoverbench.workflows.gate.baseline import Baseline, Entry, gated_metrics, make_entry
 
 TOLERANCE, SEEDS = 0.005, 5
 

@@ -21,11 +21,11 @@ from hoverbench.log import log
 from hoverbench.reports.text import one_line
 from hoverbench.results.rows import counted, titled
 from hoverbench.results.tuning import Attempt, Tuning
+from hoverbench.running.grid import Cell, Choice, make_cells, with_parameters
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.store.connection import Connection
 from hoverbench.store.tuning import TuningLog
-from hoverbench.workflows.grid import Cell, Choice, make_cells, with_parameters
-from hoverbench.workflows.search_space import Space, search_space
+from hoverbench.workflows.tuning.search_space import Space, search_space
 
 _ROUND = 4  # trials that are proposed together, whatever the number of workers
 _RANDOM_TRIALS = 8

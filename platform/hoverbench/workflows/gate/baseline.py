@@ -12,11 +12,11 @@ from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.errors import InputError
 from hoverbench.files import map_paths, read_bytes, write_atomic
 from hoverbench.results.rows import Row
+from hoverbench.running.grid import Cell
 from hoverbench.scenario.loading import bundled_names
 from hoverbench.scenario.parameters import Parameters
 from hoverbench.scenario.schema import Spec
 from hoverbench.scenario.sourced import Origin, SourcedValues
-from hoverbench.workflows.grid import Cell
 
 GATED = ("coverage", "energy_kj", "reward")
 _UNGATED = ("objective", "lowest_landing")  # the reward holds the one, and the rules guarantee the other

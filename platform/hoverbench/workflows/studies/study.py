@@ -19,14 +19,14 @@ from hoverbench.reports.text import markdown_table, markdown_text
 from hoverbench.results.claims import combine, verdict
 from hoverbench.results.rows import Row, counted
 from hoverbench.results.statistics import Estimate, quotient
+from hoverbench.running.grid import Cell, distinct, make_cells
+from hoverbench.running.runner import Runner
 from hoverbench.scenario.loading import BUNDLED, locate
 from hoverbench.scenario.options import parse_controller, spell
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.frames import Backdrop
 from hoverbench.simulation.training_ground import TrainingGround
-from hoverbench.workflows.grid import Cell, distinct, make_cells
-from hoverbench.workflows.runner import Runner
-from hoverbench.workflows.study_file import LEARNER, Claim, Measure, Side, Study, StudyFigure
+from hoverbench.workflows.studies.study_file import LEARNER, Claim, Measure, Side, Study, StudyFigure
 
 STUDIES = BUNDLED / "studies"
 _RULE = (

@@ -8,8 +8,8 @@ from typing import Any
 
 from hoverbench.components.registry import Registry
 from hoverbench.components.source import version_of
+from hoverbench.running.grid import Cell
 from hoverbench.scenario.options import spell
-from hoverbench.workflows.grid import Cell
 
 _PACKAGES = (
     "hoverbench",

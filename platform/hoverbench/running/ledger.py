@@ -19,13 +19,13 @@ from hoverbench.evaluation.jobs import Job, Trial
 from hoverbench.evaluation.keys import Keys, settings_key, subject_key
 from hoverbench.files import digest, write_atomic
 from hoverbench.results.rows import Row
+from hoverbench.running.grid import Cell
 from hoverbench.simulation.frames import Backdrop
 from hoverbench.simulation.world import World
 from hoverbench.store.experiments import describe_experiment
+from hoverbench.store.reading import read_results
 from hoverbench.store.runs import Origin, Store
 from hoverbench.store.tuning import TuningLog
-from hoverbench.workflows.grid import Cell
-from hoverbench.workflows.leaderboard import read_results
 
 
 class Ledger:

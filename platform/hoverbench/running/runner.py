@@ -1,8 +1,8 @@
-"""Turns cells into rows: plans their jobs, has them performed, and collects the results."""
+"""Has the jobs of a grid performed, and keeps each result as it arrives."""
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,31 +12,19 @@ from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry
 from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.dispatch import Dispatcher
-from hoverbench.evaluation.jobs import Job, Trial
+from hoverbench.evaluation.jobs import Trial
 from hoverbench.evaluation.survey import Physics, disagreement, unrepeatable
-from hoverbench.files import map_paths
 from hoverbench.log import log
 from hoverbench.reports.text import one_line
-from hoverbench.results.rows import SAME_TRACKS, Row, counted
+from hoverbench.results.rows import Row, counted
+from hoverbench.running.entries import Entry, plan
+from hoverbench.running.grid import Cell
+from hoverbench.running.provenance import cell_command, provenance
 from hoverbench.simulation.realism import too_fast, too_long
-from hoverbench.workflows.grid import Cell
-from hoverbench.workflows.provenance import cell_command, provenance
-from hoverbench.workflows.saved_policies import saved_policies
 
 if TYPE_CHECKING:
+    from hoverbench.running.ledger import Ledger
     from hoverbench.store.runs import Store
-    from hoverbench.workflows.ledger import Ledger
-
-
-@dataclass
-class _Entry:
-    """A cell on its way to being a row."""
-
-    cell: Cell
-    jobs: list[Job]
-    row: Row  # without trials until it is whole
-    trials: dict[int, Trial] = field(default_factory=dict)  # by the job's place
-    all_reused: bool = True
 
 
 @dataclass
@@ -80,7 +68,7 @@ class Runner:
 
     @cached_property
     def _ledger(self) -> "Ledger":
-        from hoverbench.workflows.ledger import Ledger
+        from hoverbench.running.ledger import Ledger
 
         return Ledger(self.store, self.registry)
 
@@ -90,19 +78,22 @@ class Runner:
 
     def run(self, cells: Sequence[Cell], seeds: int | Sequence[int] = 3) -> list[Row]:
         """One row for each cell, in order. `seeds` is one number for all learners, or one for each cell."""
-        plan = list(zip(cells, [seeds] * len(cells) if isinstance(seeds, int) else seeds, strict=True))
-        for _, count in plan:
+        asked = list(zip(cells, [seeds] * len(cells) if isinstance(seeds, int) else seeds, strict=True))
+        for _, count in asked:
             if not 1 <= count <= limits.SEEDS:
                 raise InputError(f"--seeds must be from 1 to the limit of {limits.SEEDS}, not {count}")
         limits.enforce(
-            "the number of jobs in the grid", sum(n if c.trains else 1 for c, n in plan), limits.GRID_JOBS
+            "the number of jobs in the grid", sum(n if c.trains else 1 for c, n in asked), limits.GRID_JOBS
         )
-        entries = [self._plan(cell, count) for cell, count in plan]
+        entries = [
+            plan(cell, count, self.registry, lambda: self.store, self._provenance) for cell, count in asked
+        ]
         self._dispatcher.prepare([job for entry in entries for job in entry.jobs])
         self._warn(cells)
         for entry in entries if self.log else ():
-            self._recall(entry)
-        todo = [(entry, k) for entry in entries for k in range(len(entry.jobs)) if k not in entry.trials]
+            entry.recall(self._ledger, force=self.force, earlier_seeds=self.summarise)
+            self._finish_if_whole(entry)
+        todo = [(entry, k) for entry in entries for k in entry.missing]
         if reused := sum(len(entry.trials) for entry in entries):
             self._say(f"Reused {reused} of {reused + len(todo)} jobs from the store.")
         if todo:
@@ -127,60 +118,7 @@ class Runner:
                     self._warned.add(doubt)
                     log.warning(f"{one_line(world.scenario.name)}: {doubt}")
 
-    def _plan(self, cell: Cell, seeds: int) -> _Entry:
-        world, caveats = cell.world, []
-        jobs = [Job(cell.title, world, cell.controller, cell.episodes, redrawn=cell.redrawn)]
-        if cell.trains:
-            jobs = [_seed_job(cell, seed) for seed in range(seeds)]
-            caveats = [SAME_TRACKS] if world.mobility.same_every_episode else []
-        elif isinstance(cell.controller, Learner):
-            saved = saved_policies(cell, cell.controller, lambda: self.store)
-            jobs = [replace(jobs[0], controller=s.learner, saved_policy=s.path, seed=s.seed) for s in saved]
-            caveats = saved[0].caveats
-        for part in jobs[0].components:
-            self.registry.data_files(part)  # refuses a missing one
-        controller = jobs[0].controller
-        plugin = self.registry.plugins.get(type(controller))
-        row = Row(
-            scenario=world.scenario.name,
-            description=world.scenario.description,
-            settings=map_paths(cell.settings, str),
-            fingerprint=world.fingerprint,
-            identity=world.identity,
-            controller=cell.label,
-            name=controller.name,
-            parameters=map_paths(controller.model_dump(), str),
-            sees=controller.sees,
-            trained=cell.trains,
-            provenance=self._provenance,
-            columns=world.columns,
-            caveats=caveats,
-            source=plugin.source.digest if plugin else "",
-            command=cell_command(cell, self.registry, seeds),
-        )
-        return _Entry(cell, jobs, row)
-
-    def _recall(self, entry: _Entry) -> None:
-        """Takes from the store what it has of this cell."""
-        ledger, asked = self._ledger, len(entry.jobs)
-        ledger.expect(entry.cell.world)
-        entry.row.owner = ledger.owner(entry.cell)
-        entry.row.caveats = [*entry.row.caveats, *ledger.tuning_notes(entry.jobs[0])]
-        if entry.cell.trains and self.summarise:
-            earlier = [seed for seed in ledger.earlier_seeds(entry.row) if seed >= asked]
-            entry.jobs += [replace(_seed_job(entry.cell, seed), optional=not self.force) for seed in earlier]
-        planned, entry.jobs = entry.jobs, []
-        for job in planned:
-            if trial := None if self.force else ledger.finished_trial(job):
-                # Only a first seed is drawn.
-                entry.trials[len(entry.jobs)] = replace(trial, frames=[]) if entry.jobs else trial
-            else:
-                job = ledger.with_training(job, afresh=self.force)
-            if trial or job.stored_training or not job.optional:
-                entry.jobs.append(job)
-        self._finish_if_whole(entry)
-
-    def _keep(self, entry: _Entry, k: int, trial: Trial) -> None:
+    def _keep(self, entry: Entry, k: int, trial: Trial) -> None:
         job = entry.jobs[k]
         if trial.refusal:
             raise InputError(trial.refusal)
@@ -190,18 +128,18 @@ class Runner:
                 raise unrepeatable(job.world, stage)
         entry.trials[k], entry.all_reused = trial, False
         if self.log and isinstance(job.controller, Learner) and not trial.dropped:
-            self._ledger.keep_seed(job, _as_stored(entry, [trial]))
+            self._ledger.keep_seed(job, entry.as_stored([trial]))
         self._finish_if_whole(entry)
 
-    def _finish_if_whole(self, entry: _Entry) -> None:
-        if len(entry.trials) < len(entry.jobs):
+    def _finish_if_whole(self, entry: Entry) -> None:
+        if entry.missing:
             return
         row = entry.row
         row.trials = [trial for _, trial in sorted(entry.trials.items()) if not trial.dropped]
         row.command = cell_command(entry.cell, self.registry, len(row.trials))
         if self.log and self.summarise:
             row.run_id = self._ledger.keep_row(
-                _as_stored(entry, row.trials), entry.jobs, all_reused=entry.all_reused
+                entry.as_stored(row.trials), entry.jobs, all_reused=entry.all_reused
             )
             self._changed.add(row.fingerprint)
         for trial in row.trials[1:] if self.keep_frames else row.trials:
@@ -210,18 +148,6 @@ class Runner:
     def _say(self, message: str) -> None:
         if not self.quiet:
             log.info(message)
-
-
-def _seed_job(cell: Cell, seed: int) -> Job:
-    return Job(f"{cell.title} seed {seed}", cell.world, cell.controller, cell.episodes, seed)
-
-
-def _as_stored(entry: _Entry, trials: list[Trial]) -> Row:
-    """A setting that changes nothing stays out of the store, so a sweep never relabels the plain board."""
-    settings = {
-        key: value for key, value in entry.row.settings.items() if key not in entry.cell.idle_settings
-    }
-    return replace(entry.row, settings=settings, trials=trials)
 
 
 def _outcome(trial: Trial) -> str:

@@ -13,14 +13,14 @@ from hoverbench.evaluation.jobs import Trial
 from hoverbench.log import log
 from hoverbench.results.rows import Row, counted, titled
 from hoverbench.results.statistics import share_with_bounds
+from hoverbench.running.grid import Cell, make_cells
+from hoverbench.running.runner import Runner
 from hoverbench.simulation.frames import Frame
 from hoverbench.simulation.seeding import Episodes
 from hoverbench.simulation.shortfall import CAUSES
 from hoverbench.simulation.simulator import Simulator
 from hoverbench.simulation.world import World
-from hoverbench.workflows.grid import Cell, make_cells
-from hoverbench.workflows.runner import Runner
-from hoverbench.workflows.size_question import Question
+from hoverbench.workflows.sizing.question import Question
 
 _SEARCH = Episodes("validation", range(16))
 # A fleet is dropped unconfirmed only if a sufficient one would do as badly less often than this.

@@ -15,7 +15,7 @@ from hoverbench.reports.pages import render_page
 from hoverbench.results.rows import Row, spelt
 from hoverbench.results.statistics import share_with_bounds
 from hoverbench.simulation.frames import Backdrop
-from hoverbench.workflows.size import Sizing, Target
+from hoverbench.workflows.sizing.size import Sizing, Target
 
 PAGE, PLOT, _PLAN = "briefing.html", "missions-by-fleet-size", "plan"
 

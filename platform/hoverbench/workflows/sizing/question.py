@@ -11,12 +11,12 @@ import numpy as np
 from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.results.rows import spelt
+from hoverbench.running.grid import Cell, make_cells
 from hoverbench.scenario.loading import expand, load_values
 from hoverbench.scenario.options import spell
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.world import build_world, flatten
 from hoverbench.simulation.zones import Zones
-from hoverbench.workflows.grid import Cell, make_cells
 
 _MATTERS = {
     "users.count": "users",

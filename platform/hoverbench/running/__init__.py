@@ -1,0 +1,1 @@
+"""From scenarios and controllers to stored rows. Every command that flies a grid goes through here."""

@@ -1,0 +1,1 @@
+"""`hoverbench tune`."""
