@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import site
+import sys
 import sysconfig
 import uuid
 import zlib
@@ -97,6 +98,8 @@ def digest(value: Any) -> str:
 @cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    # Nix and the modules of a cluster put each library's own such folder on PYTHONPATH.
+    folders += [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
     return tuple(f"{folder}{os.sep}" for folder in folders)
 
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from hoverbench.components.registry import Registry
@@ -54,3 +58,12 @@ def test_every_built_in_parameter_is_described():
     for component in REGISTRY.origins:
         assert component.__doc__
         assert all(field.description for field in component.model_fields.values()), component.name
+
+
+def test_a_library_on_pythonpath_is_not_read_as_the_plugins_own_source():
+    library = write("modules/site-packages/big.py", "").resolve()
+    write("mine.py", "import big")
+    code = "from pathlib import Path; from hoverbench.components.source import find_source; "
+    code += "found = find_source([Path('mine.py')]); print(len(found.files), *found.libraries)"
+    environment = os.environ | {"PYTHONPATH": str(library.parent)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "1 big\n"
