@@ -19,7 +19,7 @@ from support import ROOT, TINY, controller, scores, world
 
 def test_gae_by_hand():
     # Errors: 1 + .9 * 1 - .5 = 1.4;  2 + .9 * 1.5 - 1 = 2.35;  3 - 1.5 = 1.5, with no bootstrap.
-    found = advantages(torch.tensor([1.0, 2, 3]), torch.tensor([0.5, 1, 1.5]), 0.9, 0.8)
+    found = advantages(np.array([1.0, 2, 3]), np.array([0.5, 1, 1.5]), 0.9, 0.8)
     assert found.tolist() == pytest.approx([1.4 + 0.72 * 3.43, 2.35 + 0.72 * 1.5, 1.5])
 
 

@@ -66,6 +66,24 @@ def test_several_worlds_and_discrete_moves_pass_pettingzoos_test():
     parallel_api_test(hb.parallel_env(worlds=3, moves=4, settings={"steps": 5}), num_cycles=12)
 
 
+@pytest.mark.parametrize("moves", [None, 4])
+@pytest.mark.parametrize("objective", ["served", "proportional-fair"])
+def test_a_stacked_agent_is_one_drone_of_every_world(moves, objective):
+    options = {"worlds": 3, "moves": moves, "settings": {"steps": 5, "reward.objective": objective}}
+    stacked, rows = hb.parallel_env(stacked=True, **options), hb.vector_env(**options)
+    parallel_api_test(stacked, num_cycles=12)
+    stacked.reset(seed=0), rows.reset(seed=0)
+    actions = rows.action_space.sample()
+    seen, rewards, _, _, infos = stacked.step({f"drone_{u}": actions[u::5] for u in range(5)})
+    expected_seen, expected_rewards, _, _, expected_infos = rows.step(actions)
+    assert seen["drone_2"] in stacked.observation_space("drone_2")
+    assert np.array_equal(seen["drone_2"], expected_seen[[2, 7, 12]])
+    assert np.array_equal(rewards["drone_2"], expected_rewards[[2, 7, 12]])
+    assert np.array_equal(infos["drone_2"]["served"], expected_infos["served"][[2, 7, 12]])
+    with pytest.raises(hb.ContractError, match="a row for each of 3 worlds"):
+        stacked.step(dict.fromkeys(stacked.agents, actions[0]))
+
+
 def test_discrete_moves_go_where_the_docs_say():
     def position(mission, obs):
         return obs.drone_xy_m

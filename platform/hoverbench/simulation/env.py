@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector.utils import batch_space
 from pettingzoo import ParallelEnv
 
 from hoverbench.components.kinds import Controller
@@ -16,6 +18,7 @@ from hoverbench.simulation.agents import Moves
 from hoverbench.simulation.flat import Encoder
 from hoverbench.simulation.rounds import Rounds
 from hoverbench.simulation.seeding import Split
+from hoverbench.simulation.simulator import Outcome
 from hoverbench.simulation.world import load_world
 
 ByAgent = dict[str, Any]
@@ -36,13 +39,12 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
             raise InputError(f"render_mode: only 'rgb_array' is supported, not {render_mode!r}")
         self._rounds, self.mission, self.render_mode = rounds, rounds.mission, render_mode
         self._drones = range(self.mission.drones.count)
-        prefixes = [f"world_{w}_" for w in range(rounds.worlds)] if rounds.worlds > 1 else [""]
-        self.possible_agents = [f"{prefix}drone_{u}" for prefix in prefixes for u in self._drones]
+        self.possible_agents = self._names()
+        self._worlds = {agent: k // len(self._drones) for k, agent in enumerate(self.possible_agents)}
         self.agents: list[str] = []
-        self.observation_spaces = dict.fromkeys(self.possible_agents, rounds.observation_space)
-        self.action_spaces = {agent: rounds.action_space() for agent in self.possible_agents}
-        one = rounds.state_space
-        self.state_space = type(one)(0.0, 1.0, (rounds.worlds * one.shape[0],), np.float32)
+        self.observation_spaces = dict.fromkeys(self.possible_agents, self._space(rounds.observation_space))
+        self.action_spaces = {agent: self._space(rounds.action_space()) for agent in self.possible_agents}
+        self.state_space = Box(0.0, 1.0, (rounds.worlds * rounds.state_space.shape[0],), np.float32)
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -57,27 +59,22 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         return self._by_agent(self._rounds.reset(seed, options)), {agent: {} for agent in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        agents, drones = self.agents, self._drones
+        agents = self.agents
         if not agents:
             raise ContractError("no mission is running; call reset()")
         if len(actions) < len(agents):
             raise ContractError(f"every drone needs an action; missing: {sorted(set(agents) - set(actions))}")
-        outcome = self._rounds.step([actions[agent] for agent in agents])
+        outcome = self._rounds.step(self._rows([actions[agent] for agent in agents]))
+        rewards, infos = self._rewards_and_infos(outcome)
         done = self._rounds.simulator.done
-        if outcome.drone_reward is None:
-            rewards = [reward for reward in outcome.reward.tolist() for _ in drones]
-        else:
-            rewards = outcome.drone_reward.ravel().tolist()
-        totals = zip(outcome.served.tolist(), outcome.energy_kj.tolist(), strict=True)
-        infos = [{"served": served, "energy_kj": energy_kj} for served, energy_kj in totals for _ in drones]
         if done:
             self.agents = []
         return (
             self._by_agent(self._rounds.observe()),
-            self._by_agent(rewards),
+            rewards,
             dict.fromkeys(agents, done),  # the mission ends for good: a termination, not a truncation
             dict.fromkeys(agents, False),
-            self._by_agent(infos),
+            infos,
         )
 
     def state(self) -> Array:
@@ -91,8 +88,56 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         actions = self._rounds.flown_by(controller)
         return lambda: self._by_agent(actions())
 
-    def _by_agent(self, rows: Iterable[Any]) -> ByAgent:
-        return dict(zip(self.possible_agents, rows))  # noqa: B905  # the keyword doubles the cost of this call
+    def _names(self) -> list[str]:
+        worlds = self._rounds.worlds
+        prefixes = [f"world_{w}_" for w in range(worlds)] if worlds > 1 else [""]
+        return [f"{prefix}drone_{u}" for prefix in prefixes for u in self._drones]
+
+    def _space(self, of_one_drone: Any) -> Any:
+        return of_one_drone
+
+    def _rows(self, actions: list[Any]) -> Any:
+        return actions
+
+    def _by_agent(self, rows: Any) -> ByAgent:
+        # Indexing beats iterating an array, which ends by raising an error.
+        return {agent: rows[k] for k, agent in enumerate(self.possible_agents)}
+
+    def _rewards_and_infos(self, outcome: Outcome) -> tuple[ByAgent, ByAgent]:
+        served, energy_kj, team = outcome.served.tolist(), outcome.energy_kj.tolist(), outcome.reward.tolist()
+        rewards, infos = {}, {}
+        for agent, world in self._worlds.items():
+            rewards[agent] = team[world]
+            infos[agent] = {"served": served[world], "energy_kj": energy_kj[world]}
+        if outcome.drone_reward is not None:
+            rewards = self._by_agent(outcome.drone_reward.ravel().tolist())
+        return rewards, infos
+
+
+class StackedDroneEnv(DroneEnv):
+    """An agent is one drone in all worlds, so what it gives and gets has a row for each world."""
+
+    def _names(self) -> list[str]:
+        return [f"drone_{u}" for u in self._drones]
+
+    def _space(self, of_one_drone: Any) -> Any:
+        return batch_space(of_one_drone, self._rounds.worlds)
+
+    def _rows(self, actions: list[Any]) -> Any:
+        by_drone = np.array(actions)
+        if by_drone.shape[1:2] != (self._rounds.worlds,):
+            raise ContractError(f"each drone's action needs a row for each of {self._rounds.worlds} worlds")
+        return by_drone.swapaxes(0, 1).reshape(-1, *by_drone.shape[2:])
+
+    def _by_agent(self, rows: Any) -> ByAgent:
+        return {agent: rows[u :: len(self._drones)] for u, agent in enumerate(self.possible_agents)}
+
+    def _rewards_and_infos(self, outcome: Outcome) -> tuple[ByAgent, ByAgent]:
+        infos = {
+            agent: {"served": outcome.served.copy(), "energy_kj": outcome.energy_kj.copy()}
+            for agent in self.possible_agents
+        }
+        return self._by_agent(self._rounds.rewards(outcome)), infos
 
 
 def parallel_env(
@@ -105,9 +150,9 @@ def parallel_env(
     encoder: Encoder | None = None,
     moves: Moves = None,
     worlds: int = 1,
+    stacked: bool = False,
     render_mode: str | None = "rgb_array",
 ) -> DroneEnv:
     """A PettingZoo environment. It plays training episodes, so a policy never meets its test episodes."""
-    return DroneEnv(
-        Rounds(load_world(scenario, settings, plugins), worlds, sees, split, encoder, moves), render_mode
-    )
+    rounds = Rounds(load_world(scenario, settings, plugins), worlds, sees, split, encoder, moves)
+    return StackedDroneEnv(rounds, render_mode) if stacked else DroneEnv(rounds, render_mode)

@@ -78,6 +78,11 @@ class Rounds:
         self._require_begun()
         return self.simulator.step(self._agents.decode(actions, self.worlds))
 
+    def rewards(self, outcome: Outcome) -> Array:
+        """Each drone's own, or else its team's."""
+        own = outcome.drone_reward
+        return outcome.reward.repeat(self.mission.drones.count) if own is None else own.ravel()
+
     def observe(self) -> Array:
         features = self._agents.encode(self.simulator.observe(self._sees))
         return features.reshape(-1, features.shape[2])

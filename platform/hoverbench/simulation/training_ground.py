@@ -27,13 +27,19 @@ class TrainingGround:
         return Simulator(self._world, Episodes("train", episodes, self._run))
 
     def parallel_env(
-        self, sees: Level = "local", encoder: Encoder | None = None, moves: Moves = None, worlds: int = 1
+        self,
+        sees: Level = "local",
+        encoder: Encoder | None = None,
+        moves: Moves = None,
+        worlds: int = 1,
+        stacked: bool = False,
     ) -> "DroneEnv":
         """Give each environment its own seed at its first reset, derived from `self.seed`."""
-        from hoverbench.simulation.env import DroneEnv
+        from hoverbench.simulation.env import DroneEnv, StackedDroneEnv
         from hoverbench.simulation.rounds import Rounds
 
-        return DroneEnv(Rounds(self._world, worlds, sees, "train", encoder, moves))
+        rounds = Rounds(self._world, worlds, sees, "train", encoder, moves)
+        return StackedDroneEnv(rounds) if stacked else DroneEnv(rounds)
 
     def vector_env(
         self, worlds: int, sees: Level = "local", encoder: Encoder | None = None, moves: Moves = None

@@ -35,12 +35,8 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
             raise InputError(
                 f"autoreset_mode must be NextStep, SameStep or Disabled, not {autoreset_mode!r}"
             ) from None
-        self._rounds, self.mission, self.worlds, self.num_envs = (
-            rounds,
-            rounds.mission,
-            rounds.worlds,
-            rounds.rows,
-        )
+        self._rounds, self.mission = rounds, rounds.mission
+        self.worlds, self.num_envs = rounds.worlds, rounds.rows
         self.metadata = {"autoreset_mode": self._mode, "render_modes": ["rgb_array"], "render_fps": 8}
         self.render_mode = render_mode
         self.single_observation_space, self.single_action_space = (
@@ -64,13 +60,10 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
             return rounds.reset(), np.zeros(self.num_envs), self._all(False), self._all(False), {}
         outcome = rounds.step(actions)
         observations, done = rounds.observe(), rounds.simulator.done
-        rewards = (
-            outcome.reward.repeat(drones) if outcome.drone_reward is None else outcome.drone_reward.ravel()
-        )
         infos = self._masked(served=outcome.served.repeat(drones), energy_kj=outcome.energy_kj.repeat(drones))
         if done and self._mode == AutoresetMode.SAME_STEP:
             infos, observations = self._masked(final_obs=observations, final_info=infos), rounds.reset()
-        return observations, rewards, self._all(done), self._all(False), infos
+        return observations, rounds.rewards(outcome), self._all(done), self._all(False), infos
 
     def state(self) -> Array:
         """For a central critic, (worlds, state)."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from hoverbench_plugins.attention.links import CONTEXT, PARTS, RELATIONS, USER_FEATURES
-from hoverbench_plugins.learning.networks import linear
+from hoverbench_plugins.learning.perceptron import linear
 
 SETTINGS = 3  # of the scenario, which every drone is told
 _GATES, _GATE_WIDTH, _MESSAGES = 4, 16, 2

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import torch
 from torch import Tensor
 
 import hoverbench as hb
@@ -32,10 +33,7 @@ def pretrain(gradient_steps: int, seed: int = 0) -> hb.Arrays:
     streams = [losses() for _ in range(_SCENARIOS)]
     with torch_tools.one_thread():
         for step, found in enumerate(islice(zip(*streams, strict=True), gradient_steps)):
-            trainer.set_rates([settings.learning_rate], settings.decay(step / gradient_steps))
-            torch_tools.descend(
-                trainer.optimiser, sum(found[1:], found[0]) / _SCENARIOS, settings.gradient_norm
-            )
+            trainer.descend(torch.stack(found).mean(), step / gradient_steps)
     return trainer.weights()
 
 

@@ -10,6 +10,7 @@ import hoverbench as hb
 from hoverbench_plugins.attention.flight import Flight
 from hoverbench_plugins.attention.network import Refiner
 from hoverbench_plugins.learning import torch_tools
+from hoverbench_plugins.learning.adam import Adam
 from hoverbench_plugins.learning.settings import Refining
 from hoverbench_plugins.planning.outlook import Outlook
 
@@ -26,19 +27,23 @@ class RefinerTrainer(torch_tools.TorchTrainer):
         self.rng = torch.Generator().manual_seed(ground.seed)
         with torch_tools.one_thread():
             self.network = Refiner(settings.width, self.rng)
-        self.modules, self.optimiser = {"network": self.network}, torch_tools.adam(self.network)
+        self.optimiser = Adam(self.network, settings.gradient_norm)
+        self.modules = {"network": self.network, "optimiser": self.optimiser}
 
     def update(self, index: int, progress: float) -> dict[str, float]:
-        self.set_rates([self.settings.learning_rate], self.settings.decay(progress))
         simulator = self.ground.simulator(
             range(index * self.settings.episodes, (index + 1) * self.settings.episodes)
         )
         total = 0.0
         with torch_tools.one_thread():
             for loss, reward in self.lessons(simulator):
-                torch_tools.descend(self.optimiser, loss, self.settings.gradient_norm)
+                self.descend(loss, progress)
                 total += reward
         return {"train_reward": total}
+
+    def descend(self, loss: Tensor, progress: float) -> None:
+        loss.backward()
+        self.optimiser.step(self.settings.learning_rate * self.settings.decay(progress))
 
     def lessons(self, simulator: hb.Simulator) -> Iterator[tuple[Tensor, float]]:
         """Flies the episodes, and gives each step's loss and mean reward."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 import hoverbench as hb
 from hoverbench_plugins.learning.features import Features
-from hoverbench_plugins.learning.torch_tools import Decode
+from hoverbench_plugins.learning.torch_tools import Decode, as_array
 
 
 class Experience(NamedTuple):
@@ -30,14 +30,13 @@ def collect(
 ) -> Experience:
     """`explore` gives the actions for a step and its features."""
     mission, seen, actions, rewards = simulator.mission, [], [], []
-    with torch.no_grad():
+    with torch.inference_mode():
         for step in range(mission.steps):
             seen.append(torch.from_numpy(features.encode(mission, simulator.observe(sees))).to(device))
             actions.append(explore(step, seen[-1]))
             # A diverged network must end as a NaN in training, not as a bad move.
-            rewards.append(
-                _own_rewards(simulator.step(decode(mission, actions[-1].nan_to_num().cpu().numpy())))
-            )
+            outcome = simulator.step(decode(mission, as_array(actions[-1].nan_to_num())))
+            rewards.append(_own_rewards(outcome))
     return Experience(
         torch.stack(seen), torch.stack(actions), torch.from_numpy(np.array(rewards, np.float32)).to(device)
     )

@@ -11,8 +11,9 @@ import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.collecting import rewards_per_step
 from hoverbench_plugins.learning.features import FEATURES
-from hoverbench_plugins.learning.networks import DroneNet, by_row, linear, perceptron
+from hoverbench_plugins.learning.networks import DroneNet
 from hoverbench_plugins.learning.off_policy import OffPolicyTrainer, Transitions
+from hoverbench_plugins.learning.perceptron import linear, perceptron
 from hoverbench_plugins.learning.settings import OffPolicy
 
 _SATURATION_COST = 1e-3  # keeps tanh responsive, as in the authors' code
@@ -47,7 +48,7 @@ class JointCritic(nn.Module):
 
     def forward(self, inputs: Tensor, actions: Tensor) -> Tensor:
         own = self.own(torch.cat([inputs, 2 * actions], dim=2)).relu()
-        parts = by_row(self.head, own + self.fleet(own.mean(1, keepdim=True)))[..., 0]
+        parts: Tensor = self.head(own + self.fleet(own.mean(1, keepdim=True)))[..., 0]
         return parts.sum(1, keepdim=True) if self._is_shared else parts
 
 

@@ -1,12 +1,13 @@
-"""The perceptron and running normaliser of every learner, and MAPPO's actor and critic."""
+"""The running normaliser and drone network of the learners, and MAPPO's actor and critic."""
 
-import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 import hoverbench as hb
 from hoverbench_plugins.learning.features import FEATURES
+from hoverbench_plugins.learning.perceptron import perceptron
 from hoverbench_plugins.learning.settings import CentralPpo, Perceptrons
 
 
@@ -38,35 +39,13 @@ class Normaliser(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation
 
+    def clipping(self) -> Callable[[Tensor], Tensor]:
+        """Makes a network's inputs of features, by the present moments."""
+        mean, deviation = self.mean, self.deviation
+        return lambda features: (features - mean).div_(deviation).clamp_(-10, 10)
+
     def restore(self, normalised: Tensor) -> Tensor:
         return normalised * self.deviation + self.mean
-
-
-def linear(inputs: int, outputs: int, gain: float, rng: torch.Generator) -> nn.Linear:
-    with torch.random.fork_rng(devices=[]):  # the default initialisation draws from the global generator
-        layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain, rng)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-def perceptron(
-    settings: Perceptrons,
-    inputs: int,
-    outputs: int,
-    gain: float,
-    rng: torch.Generator,
-    layer_norm: bool = False,
-) -> nn.Sequential:
-    def normalising(size: int) -> list[nn.Module]:
-        return [nn.LayerNorm(size)] if layer_norm else []
-
-    layers: list[nn.Module] = []
-    for size in [inputs] + [settings.width] * (settings.depth - 1):
-        layers += normalising(size)
-        layers += [linear(size, settings.width, math.sqrt(2), rng), nn.ReLU(inplace=True)]
-    layers += normalising(settings.width)
-    return nn.Sequential(*layers, linear(settings.width, outputs, gain, rng))
 
 
 class DroneNet(nn.Module):
@@ -77,23 +56,15 @@ class DroneNet(nn.Module):
     ) -> None:
         super().__init__()
         self.inputs = FEATURES[settings.features].size(mission)
-        self.normaliser, self.net = (
-            Normaliser(self.inputs),
-            perceptron(settings, self.inputs, outputs, 0.01, rng),
-        )
+        self.normaliser = Normaliser(self.inputs)
+        self.net = perceptron(settings, self.inputs, outputs, 0.01, rng)
 
     def prepare(self, features: Tensor) -> Tensor:
-        inputs: Tensor = self.normaliser(features).clamp(-10, 10)
-        return inputs
+        return self.normaliser.clipping()(features)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return by_row(self.net, inputs)
-
-
-def by_row(net: nn.Module, inputs: Tensor) -> Tensor:
-    """As a plain matrix: on more axes, each in-place ReLU costs the backward pass three copies."""
-    outputs: Tensor = net(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
-    return outputs
+        outputs: Tensor = self.net.forward(inputs)
+        return outputs
 
 
 class Actor(nn.Module):
@@ -111,25 +82,19 @@ class Actor(nn.Module):
         )
         self.log_std = nn.Parameter(torch.full((copies, self.actions), settings.log_std))
 
-    def prepare(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The normalised features, and the raw vectors among them as (..., vectors, 2)."""
-        vectors = features[..., : 2 * self.vectors].reshape(*features.shape[:-1], self.vectors, 2)
-        return self.normaliser(features).clamp(-10, 10), vectors
-
-    def forward(self, inputs: Tensor, vectors: Tensor) -> Tensor:
-        """The mean action, (..., U, actions): a free part, and for the move also a blend of the vectors."""
-        if len(self.nets) == 1:
-            outputs = by_row(self.nets[0], inputs)
-        else:
+    def forward(self, inputs: Tensor, features: Tensor) -> Tensor:
+        """The mean action, (..., U, actions), from the features both normalised and raw."""
+        first, *others = self.nets
+        if others:
             outputs = torch.stack([net(inputs[..., u, :]) for u, net in enumerate(self.nets)], dim=-2)
+        else:
+            outputs = first.forward(inputs)
         if not self.vectors:
             return outputs
+        # The move also gets a blend of the directions among the features.
+        vectors = features[..., : 2 * self.vectors].unflatten(-1, (self.vectors, 2))
         blend = (outputs[..., self.actions :, None] * vectors).sum(-2)
         return outputs[..., : self.actions] + nn.functional.pad(blend, (0, self.actions - 2))
-
-    def log_density(self, mean: Tensor, actions: Tensor) -> Tensor:
-        """Less a constant, which cancels in PPO's ratio."""
-        return -(0.5 * ((actions - mean) * (-self.log_std).exp()).square() + self.log_std).sum(-1)
 
 
 class Critic(nn.Module):
@@ -143,5 +108,5 @@ class Critic(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """(..., U, features) to (..., values)."""
-        value: Tensor = self.net(inputs.flatten(-2))
+        value: Tensor = self.net.forward(inputs.flatten(-2))
         return value

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
+from hoverbench_plugins.learning.adam import Adam
 from hoverbench_plugins.learning.collecting import Experience, collect
 from hoverbench_plugins.learning.features import FEATURES
 from hoverbench_plugins.learning.networks import DroneNet, Normaliser
@@ -70,7 +71,7 @@ class OffPolicyTrainer(torch_tools.TorchTrainer):
         }
         for module in self.modules.values():
             module.to(self.device)
-        self.optimiser = torch_tools.adam(self.online)
+        self.modules["optimiser"] = self.optimiser = Adam(self.online, settings.gradient_norm)
 
     @abstractmethod
     def build(self) -> tuple[DroneNet, nn.Module, int, int]:
@@ -90,7 +91,6 @@ class OffPolicyTrainer(torch_tools.TorchTrainer):
     def update(self, index: int, progress: float) -> dict[str, float]:
         settings, first = self.settings, index * self.settings.episodes
         exploration = settings.exploration * (1 - 0.8 * progress)
-        self.set_rates([settings.learning_rate], settings.decay(progress))
         online, target = tuple(self.online.parameters()), tuple(self.target.parameters())
         with torch_tools.one_thread():
             flown = collect(
@@ -106,7 +106,8 @@ class OffPolicyTrainer(torch_tools.TorchTrainer):
             self.reward_scale.observe(flown.rewards)
             for batch in self._sample(min(first + settings.episodes, len(self.buffer.rewards))):
                 value_loss, loss = self.losses(batch)
-                torch_tools.descend(self.optimiser, loss, settings.gradient_norm)
+                loss.backward()
+                self.optimiser.step(settings.learning_rate * settings.decay(progress))
                 with torch.no_grad():
                     torch._foreach_lerp_(target, online, settings.target_rate)
         return {"train_reward": flown.rewards.sum((0, 2)).mean().item(), "value_loss": value_loss.item()}

@@ -9,8 +9,9 @@ import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.collecting import rewards_per_step
 from hoverbench_plugins.learning.features import FEATURES
-from hoverbench_plugins.learning.networks import DroneNet, linear
+from hoverbench_plugins.learning.networks import DroneNet
 from hoverbench_plugins.learning.off_policy import OffPolicyTrainer, Transitions
+from hoverbench_plugins.learning.perceptron import linear
 from hoverbench_plugins.learning.settings import DiscreteQ
 
 _MIXING_WIDTH = 16

@@ -1,6 +1,6 @@
 """Torch plumbing for the learners: one thread, the choice of device, and state as plain arrays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -43,23 +43,19 @@ def as_act(
     """`actor` works in float64: products round differently at each batch size, but far below float32."""
 
     def act(obs: hb.Observation) -> hb.Array | hb.Action:
-        with torch.no_grad(), one_thread():
+        with torch.inference_mode(), one_thread():
             actions = actor(torch.from_numpy(features.encode(mission, obs)).double())
             return decode(mission, actions.float().numpy())
 
     return act
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor, gradient_norm: float) -> None:
-    optimiser.zero_grad()
-    loss.backward()
-    for group in optimiser.param_groups:
-        nn.utils.clip_grad_norm_(group["params"], gradient_norm, foreach=True)
-    optimiser.step()
+def as_array(tensor: torch.Tensor) -> hb.Array:
+    return tensor.numpy(force=True)
 
 
 def module_arrays(module: nn.Module, prefix: str) -> hb.Arrays:
-    return {f"{prefix}.{name}": value.cpu().numpy() for name, value in module.state_dict().items()}
+    return {f"{prefix}.{name}": as_array(value) for name, value in module.state_dict().items()}
 
 
 def load_module(module: nn.Module, prefix: str, arrays: hb.Arrays) -> None:
@@ -77,28 +73,10 @@ def load_module(module: nn.Module, prefix: str, arrays: hb.Arrays) -> None:
     module.load_state_dict({name: torch.tensor(array) for name, array in saved.items()})
 
 
-def optimiser_arrays(optimiser: torch.optim.Optimizer) -> hb.Arrays:
-    return {
-        f"optimiser.{index}.{name}": value.cpu().numpy()
-        for index, moments in optimiser.state_dict()["state"].items()
-        for name, value in moments.items()
-    }
-
-
-def load_optimiser(optimiser: torch.optim.Optimizer, arrays: hb.Arrays) -> None:
-    state: dict[int, dict[str, torch.Tensor]] = {}
-    for key, array in arrays.items():
-        if key.startswith("optimiser."):
-            _, index, name = key.split(".")
-            state.setdefault(int(index), {})[name] = torch.tensor(array)
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-
-
 class TorchTrainer(hb.Trainer):
-    """Saves and restores a trainer whose state is its named modules, one optimiser and one generator."""
+    """Saves and restores a trainer whose state is its named modules and one generator."""
 
-    modules: dict[str, nn.Module]  # the first is the policy
-    optimiser: torch.optim.Optimizer
+    modules: dict[str, nn.Module]  # the first is the policy; the optimisers are among them
     rng: torch.Generator  # on the CPU, so that its state suits any device
 
     def weights(self) -> hb.Arrays:
@@ -106,7 +84,7 @@ class TorchTrainer(hb.Trainer):
         return module_arrays(policy, name)
 
     def state(self) -> hb.Arrays:
-        state = optimiser_arrays(self.optimiser) | {"rng": self.rng.get_state().numpy()}
+        state = {"rng": self.rng.get_state().numpy()}
         for name, module in self.modules.items():
             state |= module_arrays(module, name)
         return state
@@ -114,14 +92,4 @@ class TorchTrainer(hb.Trainer):
     def restore(self, state: hb.Arrays) -> None:
         for name, module in self.modules.items():
             load_module(module, name, state)
-        load_optimiser(self.optimiser, state)
         self.rng.set_state(torch.tensor(state["rng"]))
-
-    def set_rates(self, rates: Sequence[float], decay: float) -> None:
-        for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * decay
-
-
-def adam(*networks: nn.Module) -> torch.optim.Optimizer:
-    """With a group of parameters for each network."""
-    return torch.optim.Adam([{"params": list(net.parameters())} for net in networks], eps=1e-5, fused=True)

@@ -1,0 +1,74 @@
+"""Stable-Baselines3's MlpPolicy for Box actions, without the overheads that outweigh a small network."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from stable_baselines3.common.policies import ActorCriticPolicy
+from torch import Tensor
+
+from hoverbench_plugins.learning.adam import Adam
+from hoverbench_plugins.learning.perceptron import ReluPerceptron
+
+
+class _Optimiser:
+    """What PPO asks of a torch optimiser. `LeanPolicy.prepare_to_train` gives it its Adam."""
+
+    adam: Adam | None = None
+
+    def __init__(self, parameters: Any, lr: float) -> None:
+        self.param_groups = [{"lr": lr}]
+
+    def zero_grad(self) -> None:
+        """Each step has cleared the gradient already."""
+
+    def step(self) -> None:
+        if self.adam:
+            self.adam.step(self.param_groups[0]["lr"])
+
+
+class LeanPolicy(ActorCriticPolicy):
+    """It has MlpPolicy's weights and outputs, but log densities and entropies lack their constants."""
+
+    optimizer: Any
+
+    def __init__(self, *spaces_and_schedule: Any, **options: Any) -> None:
+        options["optimizer_class"] = _Optimiser
+        super().__init__(*spaces_and_schedule, **options)
+        # In a tuple, so that their layers are not saved a second time.
+        self._networks = (
+            ReluPerceptron([*self.mlp_extractor.policy_net, self.action_net]),
+            ReluPerceptron([*self.mlp_extractor.value_net, self.value_net]),
+        )
+
+    def prepare_to_train(self) -> Adam:
+        """Call it once the policy is on its device."""
+        self.optimizer.adam = adam = Adam(self)
+        return adam
+
+    def parameters(self, recurse: bool = True) -> Iterator[Any]:
+        """PPO clips the gradient of these, which is quickest as one tensor."""
+        adam = hasattr(self, "optimizer") and self.optimizer.adam
+        return iter([adam.values]) if adam else super().parameters(recurse)
+
+    def mean_action(self, obs: Tensor) -> Tensor:
+        actor, _ = self._networks
+        return actor.forward(obs)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        _, critic = self._networks
+        return critic.forward(obs)
+
+    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        mean = self.mean_action(obs)
+        noise = torch.zeros_like(mean) if deterministic else torch.randn_like(mean)
+        # A diverged network must end as a NaN in training, not as a bad move.
+        actions = mean.addcmul(noise, self.log_std.exp()).nan_to_num_()
+        return actions, self.predict_values(obs), self._log_density(noise)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        noise = (actions - self.mean_action(obs)) * (-self.log_std).exp()
+        return self.predict_values(obs), self._log_density(noise), self.log_std.sum()
+
+    def _log_density(self, noise: Tensor) -> Tensor:
+        return -0.5 * noise.square().sum(1) - self.log_std.sum()
