@@ -1,7 +1,6 @@
 """The command line: one module a subcommand. Each imports what it needs only when it runs."""
 
 import argparse
-import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -24,6 +23,7 @@ from hoverbench.cli import (
     ui,
 )
 from hoverbench.errors import ContractError, InputError
+from hoverbench.process import tune_for_short_life
 
 COMMANDS = {
     "run": run,
@@ -58,8 +58,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # With the default of 700, collections take a third of the time of importing MLflow and Numba.
-    gc.set_threshold(200_000)
+    if argv is None:
+        tune_for_short_life()
     arguments = build_parser().parse_args(argv)
     try:
         with output.reserved(for_good=argv is None):

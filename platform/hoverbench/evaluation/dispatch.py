@@ -1,13 +1,13 @@
 """Sends each job to where it can run."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from functools import partial
 
 from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.evaluation.executors import DaskCluster, Executor, ThisMachine, cores
-from hoverbench.evaluation.jobs import Job, Trial, perform
+from hoverbench.evaluation.jobs import Job, Report, Trial, perform
 from hoverbench.evaluation.keys import Keys
 from hoverbench.evaluation.progress import Watch
 from hoverbench.evaluation.transport import pack
@@ -24,35 +24,49 @@ class Dispatcher:
         self.workers = jobs or cores()
         self._registry, self._cluster, self._timeout_s = registry, cluster, timeout_s
         self._executor: Executor | None = None
+        self._begun: dict[int, Future[Trial]] = {}  # by the identity of the job
 
-    def prepare(self, jobs: Sequence[Job]) -> None:
-        """Refuses what cannot work, and lets a worker start while the store is being opened."""
+    def prepare(self, jobs: Sequence[Job], certain: Sequence[Job] = ()) -> None:
+        """Refuses what cannot work, and uses the time in which the caller opens its store.
+
+        `certain` are those of the jobs that `perform` will be given, whatever the store holds.
+        """
         if self._timeout_s and not all(map(Keys(self._registry).is_portable, jobs)):
             raise InputError("timeout cannot stop a class that runs in your own process; load it as a plugin")
         if self._cluster or (self._registry.plugins and jobs):
             self._start()
+        # One core is left to the caller.
+        leaving = [job for job in certain if self._leaves(job, len(certain))][: max(1, self.workers - 1)]
+        self._begun = {id(job): self._submit(job, lambda share: None) for job in leaving}
 
     def perform(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Trial]]:
         """Each job's place and result, in the order that they finish."""
-        # A plugin may have changed this process by being loaded, so then even built-in jobs leave it.
-        spread = (
-            self._cluster or self._timeout_s or self._registry.plugins or min(len(jobs), self.workers) > 1
-        )
-        away = {k for k, job in enumerate(jobs) if spread and Keys(self._registry).is_portable(job)}
         with Watch([job.title for job in jobs]) as watch:
-            futures = {
-                self._start().submit(pack(jobs[k], self._registry), partial(watch.report, k)): k
-                for k in sorted(away)
-            }
+            futures = {}
+            for k, job in enumerate(jobs):
+                if begun := self._begun.pop(id(job), None):
+                    watch.report(k, 0.0)
+                    futures[begun] = k
+                elif self._leaves(job, len(jobs)):
+                    futures[self._submit(job, partial(watch.report, k))] = k
             for future, k in futures.items():
                 future.add_done_callback(partial(watch.finish, k))
-            for k in sorted(set(range(len(jobs))) - away):
+            for k in sorted(set(range(len(jobs))) - set(futures.values())):
                 watch.report(k, 0.0)
                 trial = perform(jobs[k], partial(watch.report, k))
                 watch.finish(k)
                 yield k, trial
             for future in as_completed(list(futures)):
                 yield futures.pop(future), future.result()
+
+    def _leaves(self, job: Job, count: int) -> bool:
+        """Whether one of `count` jobs runs in another process."""
+        # A plugin may have changed this process by being loaded, so then even built-in jobs leave it.
+        spread = self._cluster or self._timeout_s or self._registry.plugins or min(count, self.workers) > 1
+        return bool(spread) and Keys(self._registry).is_portable(job)
+
+    def _submit(self, job: Job, report: Report) -> Future[Trial]:
+        return self._start().submit(pack(job, self._registry), report)
 
     def close(self) -> None:
         if self._executor:

@@ -39,6 +39,9 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()  # a crash prints the line on which it happened
+    from hoverbench.process import tune_for_short_life
+
+    tune_for_short_life()
     import numba  # noqa: F401 - while the command is still opening its store
 
     from hoverbench import log

@@ -12,7 +12,7 @@ from hoverbench.components.learner import Learner
 from hoverbench.components.registry import Registry
 from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.dispatch import Dispatcher
-from hoverbench.evaluation.jobs import Trial
+from hoverbench.evaluation.jobs import Job, Trial
 from hoverbench.evaluation.survey import Physics, disagreement, unrepeatable
 from hoverbench.log import log
 from hoverbench.reports.text import one_line
@@ -21,6 +21,7 @@ from hoverbench.running.entries import Entry, plan
 from hoverbench.running.grid import Cell
 from hoverbench.running.provenance import cell_command, provenance
 from hoverbench.simulation.realism import too_fast, too_long
+from hoverbench.store.location import is_new
 
 if TYPE_CHECKING:
     from hoverbench.running.ledger import Ledger
@@ -88,7 +89,8 @@ class Runner:
         entries = [
             plan(cell, count, self.registry, lambda: self.store, self._provenance) for cell, count in asked
         ]
-        self._dispatcher.prepare([job for entry in entries for job in entry.jobs])
+        jobs = [job for entry in entries for job in entry.jobs]
+        self._dispatcher.prepare(jobs, self._certain(jobs))
         self._warn(cells)
         for entry in entries if self.log else ():
             entry.recall(self._ledger, force=self.force, earlier_seeds=self.summarise)
@@ -110,6 +112,13 @@ class Runner:
         if failed := next((row for row in rows if row.error), None):
             raise ContractError(f"{failed.controller} failed on {failed.title}: {failed.error}")
         return rows
+
+    def _certain(self, jobs: list[Job]) -> list[Job]:
+        """The jobs that need nothing from the store, and that it cannot spare."""
+        if not self.log:
+            return []
+        afresh = self.force or is_new(self.store_location)
+        return [job for job in jobs if not job.trains and (afresh or not job.is_built_in)]
 
     def _warn(self, cells: Sequence[Cell]) -> None:
         for world in {cell.world.fingerprint: cell.world for cell in cells}.values():

@@ -27,7 +27,9 @@ class _Kernel:
 
         # Without the check, a wrong index in someone's kernel would give a wrong score and no error.
         is_ours = self.py_func.__module__.partition(".")[0] in ("hoverbench", "hoverbench_plugins")
-        compiled = functools.partial(numba.njit, self.py_func, error_model="numpy", boundscheck=not is_ours)
+        compiled = functools.partial(
+            numba.njit, self.py_func, error_model="numpy", boundscheck=not is_ours, no_cfunc_wrapper=True
+        )
         # Numba's cache watches only the kernel's own file. It names its files after the function,
         # so a digest in that name extends the watch to everything that gets compiled in.
         # A RuntimeError means that neither the install nor the home folder can hold a cache.

@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import re
 import sqlite3
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import requests
 from filelock import FileLock
@@ -19,6 +17,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from hoverbench.errors import InputError
 from hoverbench.files import digest
+from hoverbench.store.location import address, database_path, without_password
 
 FINGERPRINT_TAG = "hoverbench.fingerprint"
 LOCK_PATIENCE_S = 120  # another program may hold the database; Python's own wait is 5 s
@@ -27,9 +26,8 @@ _FAULTS = (MlflowException, OSError, sqlite3.Error, SQLAlchemyError)
 
 class Connection:
     def __init__(self, location: str | Path | None, *, write: bool) -> None:
-        """`location` is a folder or a URI. By default it is MLFLOW_TRACKING_URI, else ./mlflow."""
-        given = str(location or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow")
-        self.given, self.database = location, _database_path(given)
+        given = address(location)
+        self.given, self.database = location, database_path(given)
         self.uri = _sqlite_uri(self.database) if self.database else given
         self.name = str(self.database.parent) if self.database else without_password(given)
         with self.translated():
@@ -130,21 +128,6 @@ class Connection:
                         "WHERE experiment_id = ?"
                     )
                     sql.execute(moved, [new, experiment])
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]*@", "", text)
-
-
-def _database_path(given: str) -> Path | None:
-    if given.startswith("sqlite:///"):
-        return Path(make_url(given).database or "").resolve()
-    if given.startswith("file:"):
-        given = unquote(urlsplit(given).path)
-    elif "://" in given or given == "databricks":
-        return None
-    path = Path(given).expanduser().resolve()
-    return path if path.suffix == ".db" and not path.is_dir() else path / "mlflow.db"
 
 
 def _sqlite_uri(database: Path) -> str:

@@ -9,8 +9,9 @@ from hoverbench.results.boards import Results
 from hoverbench.results.standing import mark_outdated, note_earlier_code, tell_owners_apart
 from hoverbench.scenario.loading import expand
 from hoverbench.scenario.sourced import SourcedValues
-from hoverbench.store.connection import Connection, without_password
+from hoverbench.store.connection import Connection
 from hoverbench.store.experiments import Experiment, find_experiments, fingerprint_of, scenario_names
+from hoverbench.store.location import without_password
 from hoverbench.store.runs import Store
 
 

@@ -54,11 +54,13 @@ def _walk(
     deviation_m: np.float32,
 ) -> None:
     """Turns one episode's random draws into positions in place, while they are still in the cache."""
-    offset_m, period_m = track[0] * start_m, size_m + size_m
-    track[0] = corner_m + offset_m
+    offset_m = np.empty(len(corner_m), np.float32)
+    for i in range(len(offset_m)):
+        offset_m[i] = track[0, i] * start_m[i]
+        track[0, i] = corner_m[i] + offset_m[i]
     for time in range(1, len(track)):
         row = track[time]
         for i in range(len(row)):
-            free_m = offset_m[i] + drift_m[i] + deviation_m * row[i]
-            offset_m[i] = abs(free_m - period_m[i] * np.rint(free_m / period_m[i]))
+            free_m, period_m = offset_m[i] + drift_m[i] + deviation_m * row[i], size_m[i] + size_m[i]
+            offset_m[i] = abs(free_m - period_m * np.rint(free_m / period_m))
             row[i] = corner_m[i] + offset_m[i]

@@ -1,0 +1,13 @@
+"""Settings for the processes that are hoverbench's own: a command and its workers."""
+
+import atexit
+import gc
+import os
+
+
+def tune_for_short_life() -> None:
+    """Call it before NumPy is imported."""
+    # Importing MLflow, Numba or torch makes about a million objects, and next to none of them is garbage.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)  # or the last collections would take half a second
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the workers' cores
