@@ -39,6 +39,7 @@ def discrete_moves(mission: Mission, moves: int | Sequence[Sequence[float]] | Ar
 class Agents:
     def __init__(self, mission: Mission, encoder: Encoder | None = None, moves: Moves = None) -> None:
         self._mission, self._encoder = mission, encoder
+        self._drones, self._action_size = mission.drones.count, action_size(mission)
         self.choices_m = None if moves is None else discrete_moves(mission, moves)
 
     def encode(self, obs: Observation) -> Array:
@@ -55,15 +56,15 @@ class Agents:
 
     def decode(self, actions: Any, episodes: int) -> Array | Action:
         """`actions` has a row for each drone of each episode."""
-        given, shape = np.asarray(actions), (episodes, self._mission.drones.count)
-        rows = shape[0] * shape[1]
+        given, shape = np.asarray(actions), (episodes, self._drones)
+        rows = episodes * self._drones
         if self.choices_m is None:
-            if given.shape not in ((rows, 2), (rows, action_size(self._mission))):
+            if given.shape != (rows, self._action_size) and given.shape != (rows, 2):
                 raise ContractError(
-                    f"actions must have the shape {(rows, action_size(self._mission))}, a row for each "
+                    f"actions must have the shape {(rows, self._action_size)}, a row for each "
                     f"drone of each episode, not {given.shape}; discrete actions need the option `moves`"
                 )
-            return moves_from_actions(self._mission, given.reshape(*shape, -1))
+            return moves_from_actions(self._mission, given.reshape(episodes, self._drones, -1))
         count = len(self.choices_m)
         if given.size != rows or not np.isin(given, np.arange(count)).all():
             raise ContractError(

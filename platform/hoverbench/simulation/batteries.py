@@ -65,8 +65,9 @@ def _drain(
     swap_steps: int,
 ) -> tuple[Array, Array]:
     """Updates the batteries, and `drone_kj` to what each drone really spent."""
-    fleet_kj, swaps = np.zeros(len(drone_kj)), np.zeros(len(drone_kj), np.int64)
+    fleet_kj, swaps = np.empty(len(drone_kj)), np.empty(len(drone_kj), np.int64)
     for b in range(drone_kj.shape[0]):
+        fleet_kj[b], swaps[b] = 0.0, 0
         for u in range(drone_kj.shape[1]):
             if on_air[b, u]:
                 if grounded[b, u]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -73,27 +74,25 @@ def action_size(mission: Mission) -> int:
 
 def moves_from_actions(mission: Mission, actions: Array) -> Array | Action:
     """Actions in [-1, 1]. Any numbers after the move are targets, which span their ranges."""
-    numbers = np.ascontiguousarray(actions, np.float64)
-    if numbers.shape[-1:] == (2,):
-        return _scaled(numbers.ravel(), mission.drones.max_move_m).reshape(numbers.shape)
+    numbers = np.array(actions, np.float64, order="C", ndmin=1)
+    if numbers.shape[-1] == 2:
+        _scale(numbers.ravel(), mission.drones.max_move_m)
+        return numbers
     if numbers.shape[-1] != action_size(mission):
         raise ContractError(f"an action must have {action_size(mission)} numbers, not {numbers.shape[-1]}")
     targets = {
         name: low + (high - low) * (numbers[..., k] + 1) / 2
         for k, (name, (low, high)) in enumerate(mission.controls.items(), 2)
     }
-    moves_m = _scaled(numbers[..., :2].ravel(), mission.drones.max_move_m)
-    return Action(moves_m.reshape(*numbers.shape[:-1], 2), **targets)
+    return Action(cast(Array, moves_from_actions(mission, numbers[..., :2])), **targets)
 
 
 @kernel
-def _scaled(actions: Array, max_move_m: float) -> Array:
-    """A NaN or infinite action stays so, for the simulator to refuse."""
-    moves_m = actions.copy()
+def _scale(actions: Array, max_move_m: float) -> None:
+    """Into metres, in place. A NaN or infinite action stays so, for the simulator to refuse."""
     for k in range(len(actions)):
         if math.isfinite(actions[k]):
-            moves_m[k] = min(max(actions[k], -1.0), 1.0) * max_move_m
-    return moves_m
+            actions[k] = min(max(actions[k], -1.0), 1.0) * max_move_m
 
 
 @kernel

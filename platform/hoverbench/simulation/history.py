@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hoverbench.components.kinds import Component
 from hoverbench.components.mission import Array
 from hoverbench.errors import ContractError
 
@@ -17,8 +16,8 @@ class History(dict[str, Array]):
         raise ContractError(f"{name} was read by a component whose `history` leaves it out")
 
     @classmethod
-    def blank(cls, readers: Iterable[Component], shape: tuple[int, int]) -> "History":
-        totals = {name: np.zeros(shape) for reader in readers for name in getattr(reader, "history", ())}
+    def blank(cls, names: Iterable[str], shape: tuple[int, int]) -> "History":
+        totals = {name: np.zeros(shape) for name in names}
         return cls(totals, previous_server=np.full(shape, -1, np.int32))
 
     def total(self, name: str, service: Any, duration_s: float) -> Array:
@@ -31,11 +30,13 @@ class History(dict[str, Array]):
         return total
 
     def after(self, service: Any, duration_s: float) -> "History":
-        later = History(previous_server=service.server)
+        later = History()
         for name in self:
-            if name == "previous_rate_mbps":
+            if name == "previous_server":
+                later[name] = service.server
+            elif name == "previous_rate_mbps":
                 later[name] = service.rate_mbps
-            elif name != "previous_server":
+            else:
                 later[name] = self.total(name, service, duration_s)
         return later
 

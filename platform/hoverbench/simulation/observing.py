@@ -27,9 +27,9 @@ class Scene:
 
     def observe(self, visible: Sequence[str], battery: Array) -> Observation:
         fleet, service = self.mission.drones, self.service
-        xy_m, mask, coverage = _list_served(
-            service.server, service.active, service.offers.user_xy_m, fleet.count, fleet.capacity
-        )
+        slots = len(self.on_air), fleet.count, fleet.capacity
+        xy_m, mask = np.zeros((*slots, 2), np.float32), np.zeros(slots, bool)
+        coverage = _list_served(service.server, service.active, service.offers.user_xy_m, xy_m, mask)
         ready = {
             "step": self.step,
             "coverage": coverage,
@@ -143,27 +143,24 @@ def _by_drone(values: Array, server: Array, drones: int, capacity: int) -> Array
 
 
 @kernel
-def _list_served(
-    server: Array, active: Array, user_xy_m: Array, drones: int, capacity: int
-) -> tuple[Array, ...]:
-    """Each drone's users in index order (B, U, K, 2), their mask (B, U, K), and the coverage (B,)."""
-    episodes, users = server.shape
-    xy_m = np.zeros((episodes, drones, capacity, 2), np.float32)
-    mask, coverage = np.zeros((episodes, drones, capacity), np.bool_), np.ones(episodes)
-    load = np.empty(drones, np.uint32)
+def _list_served(server: Array, active: Array, user_xy_m: Array, xy_m: Array, mask: Array) -> Array:
+    """Puts each drone's users, in index order, into its slots (B, U, K), and returns the coverage (B,)."""
+    (episodes, users), drones = server.shape, mask.shape[1]
+    coverage, load = np.empty(episodes), np.empty(drones, np.int32)
     for b in range(episodes):
-        load[:], on_towers = 0, 0
-        own, source, target = server[b], user_xy_m[b], xy_m[b]
+        own, source, target, served, wanted = server[b], user_xy_m[b], xy_m[b], 0, 0
+        for u in range(drones):
+            load[u] = 0
         for n in range(users):
             v = np.uint32(own[n])  # unsigned, so that one test also rules out -1
             if v < drones:
-                target[v, load[v], 0], target[v, load[v], 1] = source[n, 0], source[n, 1]
+                slot = np.uint32(load[v])
+                target[v, slot, 0], target[v, slot, 1] = source[n, 0], source[n, 1]
                 load[v] += 1
-            elif own[n] >= 0:
-                on_towers += 1
         for u in range(drones):
-            mask[b, u, : load[u]] = True
-        wanted = np.count_nonzero(active[b])
-        if wanted:
-            coverage[b] = (load.sum() + on_towers) / wanted
-    return xy_m, mask, coverage
+            for k in range(load[u]):
+                mask[b, u, k] = True
+        for n in range(users):
+            served, wanted = served + (own[n] >= 0), wanted + active[b, n]
+        coverage[b] = served / wanted if wanted else 1.0
+    return coverage

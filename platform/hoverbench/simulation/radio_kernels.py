@@ -1,4 +1,7 @@
-"""The radio's inner loops. B episodes, S stations, N users. Powers are relative to `tx_power_dbm`."""
+"""The radio's inner loops. B episodes, S stations, N users. Powers are relative to `tx_power_dbm`.
+
+The kernels that every run needs fill and sum by loops, which compile in a fraction of the time of NumPy's.
+"""
 
 import numpy as np
 
@@ -26,7 +29,9 @@ def ground_m2(drone_xy_m: Array, user_xy_m: Array) -> Array:
 @kernel
 def _sum_power(signal: Array, on_air: Array, frequency: Array, noise: float, total: Array) -> None:
     """Noise plus every signal, for each frequency and user. Float64: a signal is subtracted again."""
-    total[:] = noise
+    for band in range(len(total)):
+        for n in range(total.shape[1]):
+            total[band, n] = noise
     for s in range(len(signal)):
         if on_air[s]:
             row, received = total[frequency[s]], signal[s]
@@ -51,21 +56,23 @@ def admit(
     In turn, a user joins the station of least cost that is above the threshold and has room.
     """
     episodes, stations, users = signal.shape
-    servers, loads = np.full((episodes, users), -1, np.int32), np.zeros((episodes, stations), np.int32)
-    served, total = np.zeros(episodes, np.int64), np.empty((frequency.max() + 1, users))
+    servers, loads = np.empty((episodes, users), np.int32), np.empty((episodes, stations), np.int32)
+    served, total = np.empty(episodes, np.int64), np.empty((max(frequency) + 1, users))
     least, choices = np.empty(users, np.float32), np.empty(users, np.int32)
     for b in range(episodes):
         server, load, wanted = servers[b], loads[b], active[b]
         _sum_power(signal[b], on_air[b], frequency, noise, total)
-        least[:], choices[:] = np.inf, 0
+        for n in range(users):
+            server[n], least[n], choices[n] = -1, np.inf, 0
         faults = 0
-        for power in total:
+        for band in range(len(total)):
             for n in range(users):
-                faults += not (noise <= power[n] < np.inf)
+                faults += not (noise <= total[band, n] < np.inf)
         if faults:
             raise FloatingPointError
         # First choices, branch-free so that the compiler can vectorise them.
         for s in range(stations):
+            load[s] = 0
             if on_air[b, s]:
                 received, price, power = signal[b, s], cost[b, s], total[frequency[s]]
                 for n in range(users):
@@ -92,7 +99,9 @@ def admit(
                 server[n] = chosen
             if chosen >= 0:
                 load[chosen] += 1
-        served[b] = load.sum()
+        served[b] = 0
+        for s in range(stations):
+            served[b] += load[s]
     return servers, loads, served
 
 
@@ -105,7 +114,7 @@ def _ratio(received: np.float32, power: float, noise: float) -> np.float32:
 def all_sinr(signal: Array, on_air: Array, frequency: Array, noise: float) -> Array:
     """Of every link, (B, S, N). It is 0 for a station that is off the air."""
     episodes, stations, users = signal.shape
-    sinr, total = np.zeros(signal.shape, np.float32), np.empty((frequency.max() + 1, users))
+    sinr, total = np.zeros(signal.shape, np.float32), np.empty((max(frequency) + 1, users))
     for b in range(episodes):
         _sum_power(signal[b], on_air[b], frequency, noise, total)
         for s in range(stations):
@@ -122,11 +131,13 @@ def best_links(
 ) -> tuple[Array, Array]:
     """For each user, its server or else its best station, and that link's SINR. Both (B, N)."""
     episodes, stations, users = signal.shape
-    best, sinrs = np.zeros((episodes, users), np.int32), np.zeros((episodes, users), np.float32)
-    total = np.empty((frequency.max() + 1, users))
+    best, sinrs = np.empty((episodes, users), np.int32), np.empty((episodes, users), np.float32)
+    total = np.empty((max(frequency) + 1, users))
     for b in range(episodes):
         _sum_power(signal[b], on_air[b], frequency, noise, total)
         station, sinr, own = best[b], sinrs[b], server[b]
+        for n in range(users):
+            station[n], sinr[n] = 0, 0
         for s in range(stations):
             if on_air[b, s]:
                 received, power = signal[b, s], total[frequency[s]]
@@ -141,7 +152,8 @@ def best_links(
 @kernel
 def share_equally(bits_per_hz: Array, server: Array, load: Array, bandwidth_mhz: float) -> Array:
     """Each user's rate in Mbit/s, (B, N)."""
-    rate_mbps, share_mhz = np.empty(server.shape), np.zeros(load.shape[1] + 1)  # the first is for no station
+    rate_mbps, share_mhz = np.empty(server.shape), np.empty(load.shape[1] + 1)
+    share_mhz[0] = 0  # for no station
     for b in range(len(server)):
         for s in range(load.shape[1]):
             share_mhz[s + 1] = bandwidth_mhz / max(load[b, s], 1)
@@ -168,7 +180,7 @@ def best_links_if_moved(
 ) -> tuple[Array, Array]:
     """Each user's best station and its SINR, (B, K, M, N), if one mover's signals became one of its K
     `rows`."""
-    (episodes, stations, users), bands = signal.shape, frequency.max() + 1
+    (episodes, stations, users), bands = signal.shape, max(frequency) + 1
     links, sinrs, total = (
         np.empty(rows.shape, np.int32),
         np.empty(rows.shape, np.float32),

@@ -62,7 +62,8 @@ class Simulator:
         self._objective = vetted_objective(
             world.objective, world.objective.start(mission, episodes.rngs(seed, "objective"))
         )
-        self._history = History.blank(world.models, (len(episodes), mission.users.count))
+        self._history = History.blank(world.history, (len(episodes), mission.users.count))
+        self._grounds_drones = bool(fleet.failures or fleet.swap_s or mission.base)
         self._visible: dict[Level, list[str]] = {}
         self._update_on_air()
         self._serve()
@@ -119,9 +120,10 @@ class Simulator:
         if objective.ndim == 2:
             objective, drone_reward = objective.sum(1), mission.reward(objective, drone_kj)
         self._history = self._history.after(self.service, mission.step_s)
-        self._update_on_air()
-        reward = mission.reward(objective, energy_kj)
-        return Outcome(reward, drone_reward, objective, facts.served, energy_kj, swaps, flown_m, facts)
+        if self._grounds_drones:
+            self._update_on_air()
+        reward, served = mission.reward(objective, energy_kj), self.service.admission.served
+        return Outcome(reward, drone_reward, objective, served, energy_kj, swaps, flown_m, facts)
 
     def observe(self, level: Level) -> Observation:
         if level not in self._visible:

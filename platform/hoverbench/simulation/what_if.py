@@ -238,7 +238,7 @@ class WhatIf:
         return to_xy_m, np.sqrt(offsets_m[..., 0] ** 2 + offsets_m[..., 1] ** 2)
 
     def _blank(self, shape: tuple[int, int]) -> History:
-        return History.blank([self._mission.association, self._mission.objective], shape)
+        return History.blank([*self._mission.association.history, *self._mission.objective.history], shape)
 
     def _fleets(
         self, xy_m: Array, altitude_m: Array | None = None, tx_power_dbm: Array | None = None

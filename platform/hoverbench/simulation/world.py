@@ -53,6 +53,11 @@ class World:
         return *(getattr(self, kind) for kind in MODELS), *self.metrics
 
     @cached_property
+    def history(self) -> tuple[str, ...]:
+        """The running totals that its models read."""
+        return tuple(name for model in self.models for name in getattr(model, "history", ()))
+
+    @cached_property
     def without_metrics(self) -> "World":
         """For training, on which metrics have no bearing."""
         return replace(self, metrics=()) if self.metrics else self

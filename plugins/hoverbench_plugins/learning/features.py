@@ -113,7 +113,7 @@ def _summarise(
     height_m: float,
 ) -> hb.Array:
     episodes, drones, capacity = mask.shape
-    features = np.zeros((episodes, drones, _SUMMARY_SIZE), np.float32)
+    features = np.empty((episodes, drones, _SUMMARY_SIZE), np.float32)
     for b in range(episodes):
         for u in range(drones):
             load = x = y = xx = yy = xy = 0.0
@@ -122,14 +122,8 @@ def _summarise(
             for k in range(capacity):
                 if mask[b, u, k]:
                     dx, dy = served_xy_m[b, u, k, 0] - xy_m[b, u, 0], served_xy_m[b, u, k, 1] - xy_m[b, u, 1]
-                    load, x, y, xx, yy, xy = (
-                        load + 1,
-                        x + dx,
-                        y + dy,
-                        xx + dx * dx,
-                        yy + dy * dy,
-                        xy + dx * dy,
-                    )
+                    load, x, y = load + 1, x + dx, y + dy
+                    xx, yy, xy = xx + dx * dx, yy + dy * dy, xy + dx * dy
                     west, east, south, north = min(west, dx), max(east, dx), min(south, dy), max(north, dy)
             unit = 1 / (max(load, 1.0) * cell_m)
             x, y, row = x * unit, y * unit, features[b, u]
@@ -140,9 +134,10 @@ def _summarise(
             row[_X], row[_Y] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
             row[_TIME_LEFT], row[_COVERAGE], row[_LOAD] = time_left, coverage[b], load / capacity
             row[_SETTLED], row[_EMPTY], row[_FULL] = settled, load == 0, load == capacity
-            if load:
-                row[_WEST], row[_EAST] = west / cell_m, east / cell_m
-                row[_SOUTH], row[_NORTH] = south / cell_m, north / cell_m
+            if not load:
+                west = east = south = north = 0.0
+            row[_WEST], row[_EAST] = west / cell_m, east / cell_m
+            row[_SOUTH], row[_NORTH] = south / cell_m, north / cell_m
             # Offsets are large while drones fly in and small afterwards, when precision counts.
             for i in (_MEAN_X, _MEAN_Y, _SPREAD_X, _SPREAD_Y, _COVARIANCE, _WEST, _EAST, _SOUTH, _NORTH):
                 row[i] /= abs(row[i]) + 0.25
