@@ -3,7 +3,8 @@ import pytest
 
 import hoverbench as hb
 from hoverbench.results.statistics import difference
-from hoverbench_plugins.planning.motion import MotionEstimate
+from hoverbench_plugins.planning.gain_table import with_gain_table
+from hoverbench_plugins.planning.motion import MotionEstimate, mean_by_drone
 from support import scores, standing, world
 
 
@@ -96,3 +97,19 @@ def test_the_screen_of_single_moves_agrees_with_the_whole_what_if(scenario):
     forecast = what_if.serve(whole[..., :2], users_m, None, on_air, *whole[..., 2:].transpose(3, 0, 1, 2))
     assert sinr.reshape(forecast.sinr.shape) == pytest.approx(forecast.sinr, rel=1e-4)
     assert (link.reshape(forecast.link.shape) == forecast.link).mean() > 0.999
+
+
+@pytest.mark.parametrize("channel", ["al-hourani", "log-distance", "3gpp-rma", "two-ray"])
+def test_the_planners_table_of_gains_agrees_with_the_channel(channel):
+    mission, rng = world(radio__channel=channel, area_m=[50_000, 50_000]).mission, np.random.default_rng(0)
+    drones_m = rng.uniform(0, 3000, (2, 3, 5, 2))
+    users_m = drones_m[:, 0, :1] + np.geomspace(0.01, 40_000, 200)[:, None]
+    tabulated = with_gain_table(mission)
+    found, exact = (hb.WhatIf(tried).serve(drones_m, users_m).sinr for tried in (tabulated, mission))
+    assert tabulated.channel is not mission.channel
+    assert found == pytest.approx(exact, rel=2e-3)
+
+
+def test_the_drift_of_a_drone_is_that_of_its_own_users():
+    moves_m, server = np.array([[[1.0, 2], [3, 6], [9, 9], [7, 7], [5, 0]]]), np.array([[0, 0, -1, 3, 2]])
+    assert mean_by_drone(moves_m, server, 3).tolist() == [[[2, 4], [0, 0], [5, 0]]]  # station 3 is a tower

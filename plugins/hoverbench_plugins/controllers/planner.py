@@ -16,12 +16,16 @@ class Planner(hb.Controller):
     search_space: ClassVar[dict[str, str]] = {"rounds": "1..12"}
 
     rounds: int | None = Field(None, ge=1, le=1000)
-    """Rounds of search for the goal, and again for the move. By default 5, and fewer for a large fleet."""
+    """Rounds of search for the move; the goal gets three quarters as many. By default 5 to 10, and
+    fewer for a large fleet."""
 
     def plan(self, mission: hb.Mission, rngs: hb.Rngs) -> Plan:
         # Checking a round's best changes costs the whole fleet's links, and a larger fleet needs more tries.
-        affordable = round(6 * math.sqrt(20_000 / (mission.drones.count**2 * mission.users.count)))
-        return Plan(mission, rngs, self.rounds or min(5, max(1, affordable)))
+        affordable = round(9 * math.sqrt(20_000 / (mission.drones.count**2 * mission.users.count)))
+        # On several frequencies the screen of single moves is rougher. Hills and controls make a round dear.
+        needs_more = mission.radio.frequencies > 1 and not (mission.site.terrain or mission.controls)
+        enough = 10 if needs_more else 5
+        return Plan(mission, rngs, self.rounds or min(enough, max(1, affordable)))
 
     def start(self, mission: hb.Mission, rngs: hb.Rngs) -> hb.Act:
         plan, motion = self.plan(mission, rngs), MotionEstimate(len(rngs), mission.users.count)

@@ -59,3 +59,16 @@ def _learn(
                 moment[b, i] += sums[i, _CLUES]
                 for j in range(_CLUES):
                     gram[b, i, j] += sums[i, j]
+
+
+@hb.kernel
+def mean_by_drone(moves_m: hb.Array, server: hb.Array, drones: int) -> hb.Array:
+    """The mean of users' moves (B, N, 2) over those that each drone serves, (B, U, 2)."""
+    means_m, load = np.zeros((len(server), drones, 2)), np.zeros((len(server), drones))
+    for b in range(len(server)):
+        for n, u in enumerate(server[b]):
+            if 0 <= u < drones:
+                load[b, u] += 1
+                for axis in range(2):
+                    means_m[b, u, axis] += (moves_m[b, n, axis] - means_m[b, u, axis]) / load[b, u]
+    return means_m

@@ -15,6 +15,7 @@ from hoverbench_plugins.planning.search import Worth
 TRIES = 6  # places offered to each drone in a round
 _HORIZON_STEPS = 10  # over which a better place must repay the journey to it; more in a wide area
 _LOSS_IN_TRANSIT = 0.2  # share of its load that a travelling drone is taken to lose
+_STEP_SPAN = 60.0  # the longest offered step over the shortest
 _HOP_MARGIN = 0.95
 _GOAL_SHARPNESS = 3  # a goal must stay good while users move, so its count is never sharper
 
@@ -79,7 +80,7 @@ class Outlook:
     def around(self, plan: hb.Array, radius_m: float) -> hb.Array:
         """Offers in opposite pairs, at distances spread evenly in logarithm up to the radius."""
         draws = self.draw(2, TRIES // 2, self._mission.drones.count)
-        steps_m = radius_m * 30.0 ** -draws[:, 0] * np.exp(2j * np.pi * draws[:, 1])
+        steps_m = radius_m * _STEP_SPAN ** -draws[:, 0] * np.exp(2j * np.pi * draws[:, 1])
         steps_m = np.concatenate([steps_m, -steps_m], axis=1)
         offers = plan[:, None].repeat(TRIES, 1)
         offers[..., :2] += np.stack([steps_m.real, steps_m.imag], axis=-1)

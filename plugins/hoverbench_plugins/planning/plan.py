@@ -3,6 +3,8 @@
 import numpy as np
 
 import hoverbench as hb
+from hoverbench_plugins.planning.gain_table import with_gain_table
+from hoverbench_plugins.planning.motion import mean_by_drone
 from hoverbench_plugins.planning.outlook import TRIES, Outlook, ground_distance
 from hoverbench_plugins.planning.search import Value, Worth, best_of, improve
 
@@ -13,7 +15,7 @@ _LINKS_A_TRY = 2_000_000  # bounds the work of a round
 
 class Plan:
     def __init__(self, mission: hb.Mission, rngs: hb.Rngs, rounds: int) -> None:
-        self._mission, self._rounds, self._outlook = mission, rounds, Outlook(mission, rngs)
+        self._mission, self._rounds, self._outlook = mission, rounds, Outlook(with_gain_table(mission), rngs)
         self._scene = self._outlook.scene
         self._goal: hb.Array | None = None
 
@@ -21,13 +23,14 @@ class Plan:
         """`user_xy_m` and `active` are the users as they are expected to be when the step is scored."""
         self._step = obs.step
         self._outlook.begin(obs, user_xy_m, active)
+        self._drift_m = mean_by_drone(user_xy_m - obs.user_xy_m, obs.server, self._mission.drones.count)
         self._goal = self._choose_goal()
         return self._scene.commit(self._choose_next(self._goal))
 
     def _choose_goal(self) -> hb.Array:
         """The best placement with no move limit. A search within reach alone sticks in poor optima."""
         outlook, here = self._outlook, self._scene.here
-        starts = [here] if self._goal is None else [self._goal, here]
+        starts = [here] if self._goal is None else [self._goal, here, self._drifted(self._goal)]
         starts += [
             outlook.clustered(starts[0], fresh=k > 0)
             for k in range(_FRESH_STARTS if self._step else _FIRST_STARTS)
@@ -35,7 +38,7 @@ class Plan:
         placements = outlook.allowed(np.stack(starts, 1), here)
         self._scene.set_scale(placements)
         goal, worth = best_of(placements, outlook.worth)
-        for turn in range(self._rounds * (1 if self._step else 4)):
+        for turn in range(max(1, 3 * self._rounds // 4) if self._step else 4 * self._rounds):
             offers = outlook.around(goal, outlook.cell_m / 2)
             offers[:, 0, :, :2] = outlook.unserved_spots(self._scene.forecast(goal[:, None]))
             goal, worth = improve(
@@ -62,7 +65,7 @@ class Plan:
         value = Worth(scene, cost, flown=scene.reachable if self._mission.drones.separation_m else None)
         # The altitude heads for the goal's at once, so that one step need not repay a whole climb.
         hover = np.dstack([here[..., :2], goal[..., 2:]])
-        plan, worth = best_of(scene.reachable(np.stack([heading, hover], 1)), value)
+        plan, worth = best_of(scene.reachable(np.stack([heading, hover, self._drifted(hover)], 1)), value)
         for turn in range(self._rounds):
             offers = outlook.around(plan, min(outlook.stride_m, outlook.cell_m / 2))
             offers[:, 0, :, :2] = (plan + here)[..., :2] / 2
@@ -72,6 +75,10 @@ class Plan:
             if "tx_power_dbm" in self._mission.controls:
                 plan, worth = self._adjust("tx_power_dbm", plan, worth, turn, value)
         return plan
+
+    def _drifted(self, placement: hb.Array) -> hb.Array:
+        """With each drone moved as its users are about to move."""
+        return np.dstack([placement[..., :2] + self._drift_m, placement[..., 2:]])
 
     def _adjust(
         self, control: str, plan: hb.Array, worth: hb.Array, turn: int, value: Value

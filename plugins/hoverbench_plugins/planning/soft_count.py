@@ -7,7 +7,7 @@ import numpy as np
 import hoverbench as hb
 
 SHARPEST = 6
-_FAR_FROM_FULL = 9  # roundings, beyond which the correction is below a ten-thousandth
+_FAR_FROM_FULL = 8 * math.log(2)  # roundings; with this, the rounded cap has no kink at the capacity
 
 
 class SoftCount:
@@ -137,8 +137,7 @@ def _count(
             for u in range(len(lanes)):
                 load = lanes[u, 0] + lanes[u, 1] + lanes[u, 2] + lanes[u, 3]
                 capacity, rounding = capacities[b, u], roundings[u]
-                excess = (load - capacity) / rounding
-                counts[b, c] += min(load, capacity)
-                if abs(excess) < _FAR_FROM_FULL:
-                    counts[b, c] -= rounding * math.log1p(math.exp(-abs(excess)))
+                # Within 0.03 of log(1 + exp(-x)), which would take as long as all the rest.
+                closeness = max(0.0, 1 - abs(load - capacity) / (_FAR_FROM_FULL * rounding))
+                counts[b, c] += min(load, capacity) - rounding * math.log(2) * closeness**4
     return counts
