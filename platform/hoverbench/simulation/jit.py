@@ -49,7 +49,10 @@ class _Kernel:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a module-level function with Numba on its first call."""
+    """Compile a module-level function with Numba on its first call.
+
+    Assigning an array to a slice adds two seconds to that, for the sake of its error message. Loop instead.
+    """
     return cast(Function, _Kernel(cast(FunctionType, function)))
 
 

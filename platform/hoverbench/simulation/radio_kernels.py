@@ -1,6 +1,6 @@
 """The radio's inner loops. B episodes, S stations, N users. Powers are relative to `tx_power_dbm`.
 
-The kernels that every run needs fill and sum by loops, which compile in a fraction of the time of NumPy's.
+The kernels that every run needs fill and sum in loops, which compile far sooner than NumPy's functions.
 """
 
 import numpy as np

@@ -126,7 +126,8 @@ def _edges(
             # The placements of a search differ in few drones, so most rows have just been worked out.
             twins = [k for k in range(b - min(alike, 2), b) if np.array_equal(stations[k, s], stations[b, s])]
             if twins:
-                edges[b, s] = edges[twins[0], s]
+                for n in range(crowd):
+                    edges[b, s, n] = edges[twins[0], s, n]
                 continue
             x, y = stations[b, s, 0], stations[b, s, 1]
             antenna_m = np.float32(_height(patches, x, y) + stations[b, s, 2])
@@ -136,11 +137,8 @@ def _edges(
                     at_x, at_y = xs[n] + share * (x - xs[n]), ys[n] + share * (y - ys[n])
                     at_x, at_y = min(max(at_x, zero), last_x), min(max(at_y, zero), last_y)
                     column, row = np.int32(at_x), np.int32(at_y)
-                    east[n], north[n], cell[n] = (
-                        at_x - np.float32(column),
-                        at_y - np.float32(row),
-                        row * width + column,
-                    )
+                    east[n], north[n] = at_x - np.float32(column), at_y - np.float32(row)
+                    cell[n] = row * width + column
                 for n in range(crowd):
                     c = cell[n]
                     profile_m[n] = (

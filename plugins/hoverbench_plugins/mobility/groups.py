@@ -49,7 +49,8 @@ def _walk(
         members = round(rng.normal(size, size_deviation))
         if members >= 1:
             centre = wander(rng, rules)
-            centre[:, 1:] += radius_m
+            for k in range(len(centre)):
+                centre[k, 1], centre[k, 2] = centre[k, 1] + radius_m, centre[k, 2] + radius_m
             for n in range(placed, min(placed + members, users)):
                 sample(follow(rng, centre, radius_m, rules[2], rules[3]), step_s, tracks_m[:, n])
             placed += members

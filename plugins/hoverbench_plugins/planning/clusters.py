@@ -18,7 +18,8 @@ def seed_centres(
         gaps = np.full(len(users_m), 1e30)
         for u in np.flatnonzero(on_air[b] & (len(users_m) > 0)):
             total = np.cumsum(gaps)
-            centres_m[b, u] = users_m[np.searchsorted(total, draws[b, u] * total[-1])]
+            chosen = np.searchsorted(total, draws[b, u] * total[-1])
+            centres_m[b, u, 0], centres_m[b, u, 1] = users_m[chosen, 0], users_m[chosen, 1]
             for n in range(len(gaps)):
                 gap = (users_m[n, 0] - centres_m[b, u, 0]) ** 2 + (users_m[n, 1] - centres_m[b, u, 1]) ** 2
                 gaps[n] = min(gaps[n], gap)
