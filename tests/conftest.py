@@ -10,8 +10,10 @@ from hypothesis import HealthCheck, settings
 
 import hoverbench.store  # noqa: F401 - switches MLflow's telemetry off before any test imports it
 from hoverbench.cli import main
+from hoverbench.process import tune_for_short_life
 from support import PATH_WITH_VENV
 
+tune_for_short_life()
 settings.register_profile(
     "quick", deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -12,7 +12,7 @@ from hoverbench_plugins.channels.two_ray import TwoRay
 
 # The leading bits of a float32 rise with its logarithm, so they serve as an index: 2,048 to each doubling.
 _DROPPED_BITS = 12
-_FIRST, _LAST = (np.array([1, 1e13], np.float32).view(np.int32) >> _DROPPED_BITS).tolist()  # square metres
+_FIRST, _LAST = (np.array([0.01, 1e13], np.float32).view(np.int32) >> _DROPPED_BITS).tolist()  # square metres
 
 
 class _Tabulated(hb.Channel):
