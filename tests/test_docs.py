@@ -1,6 +1,7 @@
 """The docs' own code and commands are run as written."""
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +18,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # `pip` installs into a folder of the test's own, and `make` only shows what it would do.
 STAND_INS = f"""
-set -eo pipefail
-export PYTHONPATH="$PWD/site"
 pip() {{
   {sys.executable} -m pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" "${{@: -1}}"
 }}
@@ -31,15 +30,28 @@ def name(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=name)
-def test_a_pages_commands_work_on_its_own_files(page, store):
-    script = STAND_INS
+def test_a_pages_commands_work_on_its_own_files(page, store, cli, monkeypatch):
+    site = Path("site").resolve()
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    lines = []
     for language, title, text in BLOCK.findall(page.read_text()):
         if title:
             write(title, text)
         elif language == "sh":
-            script += text
-    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+            lines += text.splitlines()
+    for line in lines:
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+        elif program == "hoverbench" and ">" not in arguments:  # in this process, which spares the imports
+            monkeypatch.syspath_prepend(site)
+            done = cli("", *arguments)
+            assert done.code == 0, line + done.out + done.err
+        else:
+            done = subprocess.run(
+                ["bash", "-c", STAND_INS + line], capture_output=True, text=True, check=False
+            )
+            assert done.returncode == 0, line + done.stdout + done.stderr
 
 
 def test_the_parameter_reference_is_current(cli):

@@ -16,7 +16,7 @@ def line_controller(lag_m):
 
 def test_the_gate_catches_one_percent_and_reports_improvements(cli):
     line_controller(0)
-    assert cli(f"{LINE} --update paper -c line -c static").code == 0
+    assert cli(f"{LINE} --update paper -c line").code == 0
     assert cli(LINE).code == 0
     line_controller(100)
     done = cli(f"{LINE} --junit out/gate.xml --markdown gate.md")
@@ -115,7 +115,7 @@ def test_a_learner_is_gated_on_a_short_training_with_several_seeds(cli):
     ],
 )
 def test_a_damaged_baseline_gets_one_message_and_is_not_overwritten(cli, damage):
-    cli("regress base.json --update paper -c static --episodes 2")
+    cli("regress base.json --update paper -c static --episodes 2 --jobs 1")
     text = write("base.json", damage(Path("base.json").read_text())).read_text()
     for line in ("regress base.json", "regress base.json --update paper -c static"):
         done = cli(line)

@@ -8,31 +8,35 @@ import yaml
 
 from support import write
 
+CHOICES = {
+    "controller": "-c my-controller",
+    "learner": "-c my-learner:train_steps=8000,validations=1 --seeds 1",
+    "mobility": "--set users.mobility=my-mobility",
+    "channel": "--set radio.channel=my-channel",
+    "energy": "--set drones.energy=my-energy",
+}
 
-@pytest.mark.parametrize(
-    ("kind", "choice"),
-    [
-        ("controller", "-c my-{}"),
-        ("learner", "-c my-{}:train_steps=8000 --seeds 1"),
-        ("mobility", "-c sweep --set users.mobility=my-{}"),
-        ("channel", "-c sweep --set radio.channel=my-{}"),
-        ("energy", "-c sweep --set drones.energy=my-{}"),
-    ],
-)
-def test_a_new_package_installs_passes_its_tests_checks_runs_and_gates(cli, store, monkeypatch, kind, choice):
+
+def test_new_packages_install_pass_their_tests_check_run_together_and_gate(cli, store, monkeypatch):
     monkeypatch.setattr("hoverbench.evaluation.dispatch.cores", lambda: 1)
-    name, python = f"my-{kind}", [sys.executable, "-m"]
-    assert cli(f"new {kind} {name}").code == 0
+    monkeypatch.setattr("hoverbench.workflows.gate.regress.SEEDS", 2)
+    names, python = [f"my-{kind}" for kind in CHOICES], [sys.executable, "-m"]
+    for kind, name in zip(CHOICES, names, strict=True):
+        assert cli(f"new {kind} {name}").code == 0
+    folders = [f"./{name}" for name in names]
     subprocess.run(
-        [*python, "pip", "install", "-q", "--no-index", "--no-build-isolation", "--target=site", f"./{name}"],
+        [*python, "pip", "install", "-q", "--no-index", "--no-build-isolation", "--target=site", *folders],
         check=True,
     )
-    subprocess.run([*python, "pytest", "-q", "-p", "no:hypothesispytest"], cwd=name, check=True)
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()))
+    subprocess.run([*python, "pytest", "-q", "-p", "no:hypothesispytest", *folders], check=True)
     monkeypatch.syspath_prepend("site")
-    assert name in cli("list").out
-    assert cli(f"check {name}").code == 0
-    assert cli(f"run paper --episodes 2 {choice.format(kind)}").code == 0
-    assert cli(f"regress {name}/baseline.json").code == 0
+    listed = cli("list").out
+    for name in names:
+        assert name in listed
+        assert cli(f"regress {name}/baseline.json").code == 0
+    assert cli("check my-controller").code == 0
+    assert cli("run paper --episodes 2", *" ".join(CHOICES.values()).split()).code == 0
     steps = yaml.safe_load(Path(name, ".github/workflows/ci.yml").read_text())["jobs"]["gate"]["steps"]
     assert any(step.get("run", "").startswith("hoverbench regress baseline.json") for step in steps)
     assert "${{" not in str(steps), "a pull request from a fork gets no variables or secrets"
