@@ -15,7 +15,7 @@ from hoverbench_plugins.learning import ppo_loss
 from hoverbench_plugins.learning.adam import Adam
 from hoverbench_plugins.learning.ippo_trainer import network
 from hoverbench_plugins.learning.perceptron import perceptron
-from hoverbench_plugins.learning.sb3_policy import LeanPolicy
+from hoverbench_plugins.learning.sb3_parts import LeanPolicy
 from support import controller
 
 CLIP = 0.2

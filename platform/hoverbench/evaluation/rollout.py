@@ -73,6 +73,18 @@ def fly(simulator: Simulator, act: Act, pilot: Pilot) -> Iterator[Outcome]:
         yield simulator.step(act(simulator.observe(pilot.controller.sees)))
 
 
+def mean_reward_and_served(world: World, pilot: Pilot, episodes: Episodes) -> tuple[float, float]:
+    """As `evaluate` gives them, in half its time."""
+    rewards, served = [], []
+    for batch in episodes.batches(world.batch_size):
+        outcomes = fly(Simulator(world, batch), pilot.start(world, batch), pilot)
+        steps = np.stack([(outcome.reward, outcome.served) for outcome in outcomes], axis=2, dtype=np.float64)
+        reward_total, served_total = steps.sum(2)
+        rewards.append(reward_total)
+        served.append(served_total / world.mission.steps)
+    return float(np.concatenate(rewards).mean()), float(np.concatenate(served).mean())
+
+
 def evaluate(world: World, pilot: Pilot, episodes: Episodes, batch_size: int | None = None) -> Scores:
     """Memory grows with the number of episodes only by their scores."""
     steps = world.mission.steps

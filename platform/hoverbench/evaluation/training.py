@@ -11,7 +11,7 @@ from hoverbench.components.learner import Arrays, Learner, Trainer
 from hoverbench.components.source import helpers_changed, loaded_helpers
 from hoverbench.errors import ContractError, InputError
 from hoverbench.evaluation.checkpoint import Checkpoint, checksum
-from hoverbench.evaluation.rollout import Pilot, evaluate
+from hoverbench.evaluation.rollout import Pilot, mean_reward_and_served
 from hoverbench.evaluation.survey import disagreement, survey
 from hoverbench.log import log
 from hoverbench.simulation.seeding import Episodes
@@ -58,10 +58,10 @@ def train(
             run.first_update = _checksum_of(trainer)
         if index + 1 not in stops:
             continue
-        scores = evaluate(world, Pilot(learner, weights), validation).episodes
-        means = {f"validation_{key}": float(scores[key].mean()) for key in ("reward", "served")}
-        if run.best_reward is None or means["validation_reward"] > run.best_reward:
-            run.best_reward, run.weights = means["validation_reward"], weights
+        reward, served = mean_reward_and_served(world, Pilot(learner, weights), validation)
+        means = {"validation_reward": reward, "validation_served": served}
+        if run.best_reward is None or reward > run.best_reward:
+            run.best_reward, run.weights = reward, weights
         run.updates, run.finished, run.state = index + 1, index + 1 == updates, _copied(trainer.state())
         run.helpers |= {
             name: found

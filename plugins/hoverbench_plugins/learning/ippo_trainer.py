@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import hoverbench as hb
 from hoverbench_plugins.learning import torch_tools
 from hoverbench_plugins.learning.features import FEATURES
-from hoverbench_plugins.learning.sb3_policy import LeanPolicy
+from hoverbench_plugins.learning.sb3_parts import LeanBuffer, LeanPolicy
 from hoverbench_plugins.learning.settings import Ppo
 
 # SuperSuit's module-level __getattr__ raises ImportError for any name, which breaks pickling elsewhere.
@@ -100,6 +100,7 @@ class IppoTrainer(hb.Trainer):
                 clip_range=settings.clip,
                 max_grad_norm=settings.gradient_norm,
                 ent_coef=settings.entropy,
+                rollout_buffer_class=LeanBuffer,
                 policy_kwargs=network(settings),
                 device=torch_tools.pick_device(settings.device, rows, settings.width, settings.depth),
             )

@@ -1,10 +1,13 @@
-"""Stable-Baselines3's MlpPolicy for Box actions, without the overheads that outweigh a small network."""
+"""Stable-Baselines3's MlpPolicy and rollout buffer for Box actions, without the overheads that outweigh a
+small network."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import torch
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
 from hoverbench_plugins.learning.adam import Adam
@@ -72,3 +75,18 @@ class LeanPolicy(ActorCriticPolicy):
 
     def _log_density(self, noise: Tensor) -> Tensor:
         return -0.5 * noise.square().sum(1) - self.log_std.sum()
+
+
+class LeanBuffer(RolloutBuffer):
+    def _get_samples(self, batch_inds: Any, env: Any = None) -> RolloutBufferSamples:
+        def picked(column: Any) -> Tensor:
+            return torch.from_numpy(column.take(batch_inds, 0)).to(self.device)
+
+        return RolloutBufferSamples(
+            observations=picked(self.observations),
+            actions=picked(self.actions),
+            old_values=picked(self.values.ravel()),
+            old_log_prob=picked(self.log_probs.ravel()),
+            advantages=picked(self.advantages.ravel()),
+            returns=picked(self.returns.ravel()),
+        )
