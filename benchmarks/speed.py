@@ -168,10 +168,8 @@ def train_until_served(seed):
     """Steps a second, and the seconds of training until SERVED users are served on validation episodes."""
     world, learner = hb.load_world("paper"), Mappo()
     trainer, train_s = learner.trainer(hb.TrainingGround(world, seed)), 0.0
-    updates, validation = (
-        learner.train_steps // trainer.steps_per_update,
-        hb.Episodes("validation", range(learner.validation_episodes)),
-    )
+    updates = learner.train_steps // trainer.steps_per_update
+    validation = hb.Episodes("validation", range(learner.validation_episodes))
     for index in range(updates):
         started = time.perf_counter()
         trainer.update(index, index / updates)

@@ -71,10 +71,8 @@ class Stopwatch(Callback):
 
     def on_train_end(self, training_td, group):
         self.train_s += time.perf_counter() - self.started
-        simulator, served = (
-            hb.Simulator(WORLD, hb.Episodes("validation", range(OURS.validation_episodes))),
-            [],
-        )
+        simulator = hb.Simulator(WORLD, hb.Episodes("validation", range(OURS.validation_episodes)))
+        served = []
         with torch.no_grad(), set_exploration_type(ExplorationType.DETERMINISTIC):
             while not simulator.done:
                 rows = torch.from_numpy(encode(MISSION, simulator.observe("local")))
@@ -91,11 +89,9 @@ class Stopwatch(Callback):
 
 
 torch.set_num_threads(1)
-config, algorithm, model = (
-    ExperimentConfig.get_from_yaml(),
-    MappoConfig.get_from_yaml(),
-    MlpConfig.get_from_yaml(),
-)
+config = ExperimentConfig.get_from_yaml()
+algorithm = MappoConfig.get_from_yaml()
+model = MlpConfig.get_from_yaml()
 config.on_policy_collected_frames_per_batch = OURS.episodes * MISSION.steps
 config.on_policy_n_envs_per_worker = OURS.episodes
 config.on_policy_n_minibatch_iters, config.on_policy_minibatch_size = OURS.epochs, OURS.minibatch

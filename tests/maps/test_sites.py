@@ -110,10 +110,8 @@ def test_a_declared_system_in_feet_is_obeyed_whatever_units_say():
 
 
 def test_teams_spread_evenly_over_a_polygon_and_keep_out_of_its_hole():
-    outer, hole = (
-        [[0, 0], [1000, 0], [2000, 0], [2000, 1000], [0, 1000], [0, 0]],
-        [[0, 0], [1000, 0], [1000, 500], [0, 500], [0, 0]],
-    )
+    outer = [[0, 0], [1000, 0], [2000, 0], [2000, 1000], [0, 1000], [0, 0]]
+    hole = [[0, 0], [1000, 0], [1000, 500], [0, 500], [0, 0]]
     path = write(
         "a.geojson", geojson(("Polygon", [np.add(outer, 500).tolist(), np.add(hole, 600).tolist()], {}))
     )

@@ -33,10 +33,8 @@ def loss_db(mission, ground_m):
     ],
 )
 def test_al_hourani_best_angle_and_loss(environment, angle_deg, at_300_m_db):
-    tried, angles = (
-        mission({"name": "al-hourani", "environment": environment}, 2, 100, 0),
-        np.arange(1, 89, 0.002),
-    )
+    tried = mission({"name": "al-hourani", "environment": environment}, 2, 100, 0)
+    angles = np.arange(1, 89, 0.002)
     ground_m = 100 / np.tan(np.radians(angles))
     # At a fixed angle the loss grows as 20 lg of the scale, so this is the radius for a 100 dB budget.
     radius_m = ground_m * 10 ** ((100 - loss_db(tried, ground_m)) / 20)
@@ -94,10 +92,8 @@ def sampled_db(channel, places):
         drones__count=1,
         users__count=20_000,
     )
-    gain, users = (
-        tried.channel.start(tried.mission, [np.random.default_rng(0)]),
-        np.zeros((1, 20_000, 2), np.float32),
-    )
+    gain = tried.channel.start(tried.mission, [np.random.default_rng(0)])
+    users = np.zeros((1, 20_000, 2), np.float32)
     drones = [np.array([[place]], float) for place in places]
     return [-10 * np.log10(gain(hb.Links(xy, users, ground_m2(xy, users), 33.5))).ravel() for xy in drones]
 

@@ -62,10 +62,8 @@ def test_knowing_the_future_helps():
     ("mobility", "error_m"), [("blanket-search", 20.5), ({"name": "gauss-markov", "alpha": 1}, 12)]
 )
 def test_motion_is_estimated_down_to_its_noise(mobility, error_m):
-    simulator, motion = (
-        hb.Simulator(world(users__mobility=mobility), hb.Episodes("test", range(4))),
-        MotionEstimate(4, 200),
-    )
+    simulator = hb.Simulator(world(users__mobility=mobility), hb.Episodes("test", range(4)))
+    motion = MotionEstimate(4, 200)
     for _ in range(20):
         obs = simulator.observe("oracle")
         miss_m = motion.predict(obs) - obs.future_xy_m[:, 0]
@@ -85,10 +83,8 @@ def test_the_screen_of_single_moves_agrees_with_the_whole_what_if(scenario):
     drones, what_if = mission.drones.count, hb.WhatIf(mission)
     lows, highs = np.transpose([(0, 3000), (0, 3000), *mission.controls.values()])
     plan, *offers = rng.uniform(lows, highs, (3, 2, drones, len(lows)))
-    offers, users_m = (
-        np.stack(offers, 1),
-        rng.uniform(0, 3000, (2, mission.users.count, 2)).astype(np.float32),
-    )
+    offers = np.stack(offers, 1)
+    users_m = rng.uniform(0, 3000, (2, mission.users.count, 2)).astype(np.float32)
     on_air = np.arange(drones) != np.array([[1], [9]])
     ((_, link, sinr),) = what_if.serve_if_moved(plan, offers, np.arange(drones), users_m, on_air)
     whole = np.where(np.eye(drones, dtype=bool)[..., None], offers[:, :, None], plan[:, None, None]).reshape(

@@ -72,10 +72,8 @@ def test_adam_takes_the_steps_of_torchs(gradient_norm, rng):
 @pytest.mark.parametrize("rewards", [1, 5])
 def test_the_policys_gradients_are_those_of_ppos_loss(actors, rewards, rng):
     mean, actions = torch.randn((2, 40, 5, 3), generator=rng)
-    log_std, advantage = (
-        0.3 * torch.randn((actors, 3), generator=rng),
-        torch.randn((40, rewards), generator=rng),
-    )
+    log_std = 0.3 * torch.randn((actors, 3), generator=rng)
+    advantage = torch.randn((40, rewards), generator=rng)
     normal = Normal(mean.requires_grad_(), log_std.requires_grad_().exp())
     log_density = normal.log_prob(actions).sum(2)
     old = log_density.detach() + 0.3 * torch.randn((40, 5), generator=rng)

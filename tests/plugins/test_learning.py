@@ -46,11 +46,9 @@ def test_the_papers_preset_has_its_network_and_budget():
 def test_pooled_features_ignore_the_order_of_users_and_drones():
     tried = world("teams", drones__capacity=200)
     obs, rng = hb.Simulator(tried, hb.Episodes("test", range(2))).observe("global"), np.random.default_rng(0)
-    before, users, drones = (
-        FEATURES["pooled"].encode(tried.mission, obs),
-        rng.permutation(200),
-        rng.permutation(5),
-    )
+    before = FEATURES["pooled"].encode(tried.mission, obs)
+    users = rng.permutation(200)
+    drones = rng.permutation(5)
     obs.user_xy_m, obs.server = obs.user_xy_m[:, users], np.append(drones.argsort(), -1)[obs.server[:, users]]
     for name in ("drone_xy_m", "served_xy_m", "served_mask"):
         setattr(obs, name, getattr(obs, name)[:, drones])
@@ -129,10 +127,8 @@ def test_the_attention_network_ignores_order_and_compass_direction():
 
 
 def test_training_improves_the_attention_network():
-    tried, learner = (
-        world("paper-strict", steps=30),
-        controller("attention:train_steps=2400,episodes=8,validations=1"),
-    )
+    tried = world("paper-strict", steps=30)
+    learner = controller("attention:train_steps=2400,episodes=8,validations=1")
     untrained = learner.trainer(hb.TrainingGround(tried, 0)).weights()
     before, after = (
         scores(tried, Pilot(learner, weights), 12, "test")["reward"][None]

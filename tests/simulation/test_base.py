@@ -56,12 +56,10 @@ class Still(hb.Controller):
 def scalar_relief(tried, moves):
     """One station in a wind, by the rules in docs/model.md. Gives each step's position, energy and
     service."""
-    fleet, base, wind, step_s = (
-        tried.scenario.drones,
-        tried.scenario.base,
-        tried.scenario.wind_mps,
-        tried.scenario.step_s,
-    )
+    fleet = tried.scenario.drones
+    base = tried.scenario.base
+    wind = tried.scenario.wind_mps
+    step_s = tried.scenario.step_s
     full, home = fleet.battery_wh * 3.6, base.xy_m
 
     def power_kw(airspeed):
@@ -106,10 +104,8 @@ def test_relief_agrees_with_a_scalar_oracle(seed, airframes, batteries):
         "turnaround_s": 133,
     }
     drones = {"count": 1, "battery_wh": 40, "energy": "zeng", "altitude_m": 50}
-    tried, moves = (
-        world(base=base, drones=drones, wind_mps=rng.uniform(-6, 6, 2).tolist()),
-        rng.normal(0, 40, (60, 2)),
-    )
+    tried = world(base=base, drones=drones, wind_mps=rng.uniform(-6, 6, 2).tolist())
+    moves = rng.normal(0, 40, (60, 2))
     _, outcomes = flown(tried, moves.__getitem__)
     found = [[*o.facts.drone_xy_m[0, 0], o.energy_kj[0], o.facts.on_air[0, 0]] for o in outcomes]
     assert np.array(found) == pytest.approx(scalar_relief(tried, moves))
@@ -136,21 +132,17 @@ def test_whatever_is_ordered_every_drone_gets_home_and_the_books_balance(seed, l
         users__count=5,
         steps=40,
     )
-    simulator, headings, spent_kj, blocked = (
-        hb.Simulator(tried, hb.Episodes("test", range(3))),
-        rng.normal(0, 200, (3, 4, 2)),
-        0,
-        0,
-    )
+    simulator = hb.Simulator(tried, hb.Episodes("test", range(3)))
+    headings = rng.normal(0, 200, (3, 4, 2))
+    spent_kj = 0
+    blocked = 0
     while not simulator.done:
         outcome = simulator.step(
             hb.Action(headings + rng.normal(0, 150, (3, 4, 2)), rng.uniform(10, 400, (3, 4)))
         )
-        spent_kj, blocked, xy_m = (
-            spent_kj + outcome.energy_kj,
-            blocked + outcome.facts.blocked.sum(),
-            simulator.drone_xy_m,
-        )
+        spent_kj = spent_kj + outcome.energy_kj
+        blocked = blocked + outcome.facts.blocked.sum()
+        xy_m = simulator.drone_xy_m
         assert not shapely.contains_xy(shapely.Polygon(ZONE), xy_m[..., 0], xy_m[..., 1]).any()
         assert (np.linalg.norm(xy_m[:, :, None] - xy_m[:, None], axis=3) + 99 * np.eye(4)).min() >= 40
     assert blocked > 0
@@ -226,10 +218,8 @@ def test_the_planner_spends_drones_as_relays():
 
 def test_stations_are_found_over_the_crowds():
     crowds = [(400, 2500), (2600, 300)]
-    tried, learner = (
-        standing(crowds * 5, drones__count=2, radio__tx_power_dbm=-10, steps=20),
-        controller("stations:episodes=2,train_steps=120"),
-    )
+    tried = standing(crowds * 5, drones__count=2, radio__tx_power_dbm=-10, steps=20)
+    learner = controller("stations:episodes=2,train_steps=120")
     found = train(tried, learner, 0).weights["stations_m"]
     assert np.abs(found[found[:, 0].argsort()] - crowds).max() < 250
     assert scores(tried, Pilot(learner, {"stations_m": found}), 4)["coverage"].min() > 0.55

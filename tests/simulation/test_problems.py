@@ -234,10 +234,8 @@ def test_the_what_if_foretells_the_objective_with_every_rule():
         obs, goal = simulator.observe("oracle"), np.full((3, 6, 2), 2500.0)
         what_if.follow(obs)
         action = hb.Action(goal - obs.drone_xy_m, rng.uniform(0, 700, (3, 6)), rng.uniform(7, 27, (3, 6)))
-        xy_m, altitude_m = (
-            what_if.reach(obs.drone_xy_m, goal),
-            what_if.climb(obs.altitude_m, action.altitude_m),
-        )
+        xy_m = what_if.reach(obs.drone_xy_m, goal)
+        altitude_m = what_if.climb(obs.altitude_m, action.altitude_m)
         users = obs.future_xy_m[:, 0], obs.future_active[:, 0]
         forecast = what_if.serve(
             xy_m[:, None], *users, None, altitude_m[:, None], action.tx_power_dbm[:, None]

@@ -52,10 +52,8 @@ def test_worked_case_of_energy():
 )
 def test_an_episode_is_identical_at_any_batch_size(scenario, name):
     tried = world(scenario, steps=6)
-    whole, alone = (
-        scores(tried, name, 100 if name == "random" else 8, batch_size=100),
-        scores(tried, name, 4, batch_size=1),
-    )
+    whole = scores(tried, name, 100 if name == "random" else 8, batch_size=100)
+    alone = scores(tried, name, 4, batch_size=1)
     assert all(np.array_equal(whole[key][:4], alone[key]) for key in alone)
 
 

@@ -128,17 +128,13 @@ def _require_heights(model: Channel | Energy, mission: Mission) -> None:
     found: list[Any]
     expected: list[Any]
     if isinstance(model, Energy):
-        speeds_mps, heights = (
-            np.array([[0, mission.drones.speed_mps]]),
-            {"altitude_m": np.full((1, 2), height_m)},
-        )
+        speeds_mps = np.array([[0, mission.drones.speed_mps]])
+        heights = {"altitude_m": np.full((1, 2), height_m)}
         found = [model.level_power_w(mission, speeds_mps, **heights), model.climb_power_w(mission, **heights)]
         expected = [model.level_power_w(higher, speeds_mps), model.climb_power_w(higher)]
     else:
-        drone_xy_m, user_xy_m = (
-            np.zeros((1, 1, 2)),
-            np.linspace(0, mission.area_m, 20, dtype=np.float32)[None],
-        )
+        drone_xy_m = np.zeros((1, 1, 2))
+        user_xy_m = np.linspace(0, mission.area_m, 20, dtype=np.float32)[None]
         fixed = Links(drone_xy_m, user_xy_m, np.square(user_xy_m).sum(2)[None], higher.height_gap_m)
         varying = replace(fixed, height_gap_m=np.full((1, 1, 1), higher.height_gap_m, np.float32))
         found, expected = [model.loss_db(mission, varying)], [model.loss_db(higher, fixed)]

@@ -15,8 +15,7 @@ DEGREES = "OGC:CRS84"
 
 @dataclass(frozen=True)
 class LocalFrame:
-    """An azimuthal equidistant projection about `latitude` and `longitude`, which lie at `at_m` in the
-    area."""
+    """An azimuthal equidistant projection. Its centre, `latitude` and `longitude`, lies at `at_m`."""
 
     latitude: float
     longitude: float

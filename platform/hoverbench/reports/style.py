@@ -75,9 +75,7 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
 
 
 def wrapped(text: str, width: int = 30) -> str:
-    """Every label that holds users' text goes through here. A long one keeps its end, where
-    variants differ.
-    """
+    """For every label that holds users' text. A long one keeps its end, where variants differ."""
     lines = textwrap.wrap(re.sub(r",(?=\S)", ", ", fonts.drawable(one_line(text))), width)
     return "\n".join(lines if len(lines) <= 3 else [lines[0], f"{lines[1]:.{width - 3}}...", lines[-1]])
 

@@ -127,9 +127,7 @@ class Results:
 
     @cached_property
     def families(self) -> dict[str, list[Board]]:
-        """By scenario name: the plain board, which is the newest with fewest settings, and then
-        its variants.
-        """
+        """By scenario name: the newest board with the fewest settings, and then its variants."""
 
         def plainness(board: Board) -> tuple[int, int, int]:
             changes = board.first.settings.keys() - {"evaluation.episodes"}

@@ -11,11 +11,9 @@ HOLDS, FAILS, OPEN = "holds", "does not hold", "inconclusive"
 def verdict(found: Estimate, least: float | None, most: float | None) -> str:
     if found.bounds is None:
         return OPEN
-    (low, high), least, most = (
-        found.bounds,
-        -math.inf if least is None else least,
-        math.inf if most is None else most,
-    )
+    (low, high) = found.bounds
+    least = -math.inf if least is None else least
+    most = math.inf if most is None else most
     if least <= low and high <= most:
         return HOLDS
     return FAILS if high < least or low > most else OPEN

@@ -51,8 +51,7 @@ class Entry:
                 self.jobs.append(job)
 
     def as_stored(self, trials: list[Trial]) -> Row:
-        """A setting that changes nothing stays out of the store, so a sweep never relabels the plain
-        board."""
+        """A setting that changes nothing is left out, so that a sweep never relabels the plain board."""
         idle = self.cell.idle_settings
         settings = {key: value for key, value in self.row.settings.items() if key not in idle}
         return replace(self.row, settings=settings, trials=trials)

@@ -109,10 +109,8 @@ def make_cells(
 
 def with_parameters(cell: Cell, changes: dict[str, Any], source: str) -> Cell:
     """The same cell with other values for some of its controller's parameters."""
-    given, sourced = (
-        cell.controller.model_dump(exclude_unset=True) | changes,
-        SourcedValues({}, {(): Origin(source)}),
-    )
+    given = cell.controller.model_dump(exclude_unset=True) | changes
+    sourced = SourcedValues({}, {(): Origin(source)})
     return _filled(cell, sourced.validate(type(cell.controller), given), given, sourced, ())
 
 

@@ -46,10 +46,8 @@ class Ledger:
             return ""
         if author := os.environ.get("HOVERBENCH_AUTHOR"):
             return author
-        person, database = (
-            os.environ.get("MLFLOW_TRACKING_USERNAME") or _login(),
-            self._store.connection.database,
-        )
+        person = os.environ.get("MLFLOW_TRACKING_USERNAME") or _login()
+        database = self._store.connection.database
         if database is None:
             person += f"@{socket.gethostname()}"
         if plugin and plugin.entry_point:

@@ -210,8 +210,7 @@ class SiteKeys(Parameters):
     origin: LatLon | None = None
     """[latitude, longitude] of the area's south-west corner. It places every file of the scenario."""
     terrain: File | None = None
-    """An elevation grid: a GeoTIFF, an SRTM .hgt tile or an ESRI ASCII grid. Without it, the ground is
-    flat."""
+    """A GeoTIFF, an SRTM .hgt tile or an ESRI ASCII grid of heights. Without it, the ground is flat."""
     no_fly: Zones | None = None
     """No-fly zones: polygons of [x, y] corners in metres, or a map file."""
     no_fly_layer: str | None = None

@@ -43,11 +43,9 @@ def _within_range(xy_m: Array, antenna_m: Array, range_m: float) -> Array:
     for b in range(episodes):
         for i in range(nodes):
             for j in range(i):
-                dx, dy, dz = (
-                    xy_m[b, i, 0] - xy_m[b, j, 0],
-                    xy_m[b, i, 1] - xy_m[b, j, 1],
-                    antenna_m[b, i] - antenna_m[b, j],
-                )
+                dx = xy_m[b, i, 0] - xy_m[b, j, 0]
+                dy = xy_m[b, i, 1] - xy_m[b, j, 1]
+                dz = antenna_m[b, i] - antenna_m[b, j]
                 hops[b, i, j] = hops[b, j, i] = dx * dx + dy * dy + dz * dz <= range_m * range_m
     return hops
 

@@ -14,10 +14,8 @@ class Batteries:
         fleet, shape = mission.drones, start.xy_m.shape[:2]
         self._flight = Flight(mission)
         self._full_kj = fleet.battery_wh * 3.6
-        self._reserve_kj, self._swap_steps = (
-            self._full_kj * fleet.reserve,
-            whole_steps(fleet.swap_s, mission.step_s),
-        )
+        self._reserve_kj = self._full_kj * fleet.reserve
+        self._swap_steps = whole_steps(fleet.swap_s, mission.step_s)
         self._charge_kj, self._takeoff_kj = np.full(shape, self._full_kj), self._flight.takeoff_kj(start)
         self._grounded, self._swap_wait = np.ones(shape, bool), np.zeros(shape, np.int64)
         self._ready = np.ones(shape, bool)  # not waiting for a swap

@@ -44,10 +44,8 @@ class Flight:
         """Metres and kJ of straight flights (B, U, 2) at one height above the ground."""
         flown_m, cost_kj = _steady_cost(from_xy_m, to_xy_m, self._kj_per_m, plus_kj)
         if altitude_m is not None or self._wind_mps:
-            speed_mps, heading = (
-                self._mission.drones.speed_mps,
-                np.sign((to_xy_m - from_xy_m).view(np.complex128)[..., 0]),
-            )
+            speed_mps = self._mission.drones.speed_mps
+            heading = np.sign((to_xy_m - from_xy_m).view(np.complex128)[..., 0])
             cruise_w = self._level_w(np.abs(heading * speed_mps - self._wind_mps), altitude_m)
             cost_kj = flown_m * (cruise_w / speed_mps / 1000) + plus_kj
         if self._ground:

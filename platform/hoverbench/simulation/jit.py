@@ -81,10 +81,8 @@ def _ingredients(value: Any, names: list[str], seen: set[int]) -> Iterator[objec
             yield from _ingredients(_named(vars(value), names), names, seen | {id(value)})
     elif isinstance(value, FunctionType):
         if id(value) not in seen:
-            names, cells = (
-                list(_names(value.__code__)),
-                [cell.cell_contents for cell in value.__closure__ or ()],
-            )
+            names = list(_names(value.__code__))
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
             parts = (
                 value.__module__,
                 value.__code__,

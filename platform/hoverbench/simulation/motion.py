@@ -59,10 +59,8 @@ class Order:
 class Motion:
     def __init__(self, mission: Mission) -> None:
         self._controls, self._area_m = mission.controls, np.array(mission.area_m)
-        self._max_move_m, self._max_climb_m = (
-            mission.drones.max_move_m,
-            mission.drones.climb_mps * mission.step_s,
-        )
+        self._max_move_m = mission.drones.max_move_m
+        self._max_climb_m = mission.drones.climb_mps * mission.step_s
 
         self._choices_m = np.array(mission.drones.moves_m, float) if mission.drones.moves_m else None
 

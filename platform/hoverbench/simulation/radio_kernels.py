@@ -178,22 +178,17 @@ def is_order(order: Array) -> bool:
 def best_links_if_moved(
     signal: Array, rows: Array, movers: Array, on_air: Array, frequency: Array, noise: float
 ) -> tuple[Array, Array]:
-    """Each user's best station and its SINR, (B, K, M, N), if one mover's signals became one of its K
-    `rows`."""
+    """Each user's best station and SINR, (B, K, M, N), if a mover's signals were one of its K `rows`."""
     (episodes, stations, users), bands = signal.shape, max(frequency) + 1
-    links, sinrs, total = (
-        np.empty(rows.shape, np.int32),
-        np.empty(rows.shape, np.float32),
-        np.empty((bands, users)),
-    )
+    links = np.empty(rows.shape, np.int32)
+    sinrs = np.empty(rows.shape, np.float32)
+    total = np.empty((bands, users))
     # On each frequency: the loudest station, and the second.
     first, second = np.empty((bands, users), np.float32), np.empty((bands, users), np.float32)
     first_at, second_at = np.empty((bands, users), np.int32), np.empty((bands, users), np.int32)
-    rival, rest, elsewhere = (
-        np.empty(users, np.float32),
-        np.empty(users, np.float32),
-        np.empty(users, np.float32),
-    )
+    rival = np.empty(users, np.float32)
+    rest = np.empty(users, np.float32)
+    elsewhere = np.empty(users, np.float32)
     rival_at, elsewhere_at = np.empty(users, np.int32), np.empty(users, np.int32)
     for b in range(episodes):
         _sum_power(signal[b], on_air[b], frequency, noise, total)
@@ -204,14 +199,12 @@ def best_links_if_moved(
                 _rank(signal[b, s], np.int32(s), first[f], first_at[f], second[f], second_at[f])
         for m, u in enumerate(movers):
             f, flying, mover = frequency[u], np.float32(on_air[b, u]), np.int32(u)
-            own, power, loud, loud_at, next_loud, next_at = (
-                signal[b, u],
-                total[f],
-                first[f],
-                first_at[f],
-                second[f],
-                second_at[f],
-            )
+            own = signal[b, u]
+            power = total[f]
+            loud = first[f]
+            loud_at = first_at[f]
+            next_loud = second[f]
+            next_at = second_at[f]
             for n in range(users):
                 rival[n] = next_loud[n] if loud_at[n] == mover else loud[n]
                 rival_at[n] = next_at[n] if loud_at[n] == mover else loud_at[n]

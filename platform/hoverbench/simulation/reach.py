@@ -32,11 +32,9 @@ class Reach:
     def trip(self, pose: Pose) -> Trip:
         """Along the shortest way round the no-fly zones, leg by leg in the wind."""
         base_m, at_m = np.full(pose.xy_m.shape, self._mission.base_xy_m), np.ascontiguousarray(pose.xy_m)
-        out_kj, home_kj, way_m = (
-            self.flight.takeoff_kj(pose),
-            np.zeros(at_m.shape[:2]),
-            np.zeros(at_m.shape[:2]),
-        )
+        out_kj = self.flight.takeoff_kj(pose)
+        home_kj = np.zeros(at_m.shape[:2])
+        way_m = np.zeros(at_m.shape[:2])
         while True:
             via_m, rest_m = self._routes.first_leg(at_m, base_m) if self._routes else (base_m, np.zeros(()))
             leg_m, leg_kj = self.flight.travel(at_m, via_m, pose.altitude_m)
@@ -57,8 +55,7 @@ class Reach:
         return fits
 
     def can_make(self, before: Pose, after: Pose) -> Array:
-        """Whether a fresh relief could make the move and get home, and leave a station that the next can
-        hold."""
+        """Whether a fresh relief could make the move and get home, and the next could hold its station."""
         there = self.trip(after)
         moving_kj = self.trip(before).out_kj + self.flight.cost(before, after)[1]
         holding_kj = there.out_kj + self.flight.hovering_kj(after)
@@ -80,8 +77,7 @@ class Reach:
         return _between(before, ordered, shares)
 
     def upkeep_kj(self, pose: Pose) -> Array:
-        """A step's share of the flights out and home that keep a station there. It soars towards the
-        limit of reach."""
+        """A step's share of the relief flights to a station. It soars towards the limit of reach."""
         trip, hover_kj = self.trip(pose), self.flight.hovering_kj(pose)
         flights_kj = np.minimum(trip.out_kj + trip.home_kj, 100 * self.usable_kj)
         upkeep_kj: Array = (

@@ -38,8 +38,7 @@ class Relief:
         return self._occupied.copy()
 
     def relieve(self, before: Pose, after: Pose) -> Array:
-        """Replaces each drone that this step would leave short of its way home. Gives the stations that
-        have one."""
+        """Replaces each drone that could not get home after this step. Returns which stations have one."""
         self._flown_m, self._step_kj = self._reach.flight.cost(before, after)
         self._next_trip = self._reach.trip(after)
         short = self._charge_kj - self._step_kj < self._reserve_kj + self._next_trip.home_kj - 2 * ROUNDING_KJ
@@ -49,8 +48,7 @@ class Relief:
         return self._occupied.copy()
 
     def drain(self, before: Pose, after: Pose, on_air: Array) -> tuple[Array, Array, Array, Array]:
-        """As for `Batteries`, once `relieve` has been told of the same poses. The last step includes the
-        flights home."""
+        """As for `Batteries`, after `relieve` on the same poses. The last step adds the flights home."""
         step_kj = np.where(on_air, self._step_kj, 0.0)
         self._charge_kj -= step_kj
         self._trip, self._steps, self._last_on_air = self._next_trip, self._steps + 1, on_air

@@ -1,5 +1,4 @@
-"""Where the drones begin: at the base, or at given or random places, outside no-fly zones and apart from
-each other."""
+"""Where the drones begin: at the base or at given or random places, clear of zones and of each other."""
 
 import numpy as np
 

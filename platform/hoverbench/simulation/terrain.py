@@ -40,8 +40,7 @@ class Ground:
         )
 
     def in_sight(self, xy_m: Array, antenna_m: Array, wanted: Array) -> Array:
-        """Which of the `wanted` pairs (B, K, K) of antennas (B, K, 2), this high above sea level, see
-        each other."""
+        """Which `wanted` pairs (B, K, K) of antennas (B, K, 2), this far above sea level, see each other."""
         return _sight(self._patches, xy_m / self._cell_m, antenna_m, wanted)
 
     def diffraction_db(self, mission: Mission, links: Links) -> Array:
@@ -80,11 +79,9 @@ def equivalent_edges(
     `profiles_m` (points, N) is the ground's height above the straight line between the antennas. Measured
     from that line, the standard's slopes s and r meet at an edge with v = sqrt(2 D s r / wavelength).
     """
-    rise, back, grazing = (
-        np.full_like(edge, -np.inf),
-        np.full_like(edge, -np.inf),
-        np.full_like(edge, -np.inf),
-    )
+    rise = np.full_like(edge, -np.inf)
+    back = np.full_like(edge, -np.inf)
+    grazing = np.full_like(edge, -np.inf)
     bulge_m, one = distance_m * distance_m / edge.dtype.type(2 * radius_m), edge.dtype.type(1)
     for k in range(len(shares)):
         span, profile_m = shares[k] * (one - shares[k]), profiles_m[k]
@@ -155,10 +152,8 @@ def _height(patches: Array, x: float, y: float) -> float:
     """At a point given in cells. Beyond the grid, its edge goes on."""
     x, y = min(max(x, 0.0), patches.shape[1] - 1.0), min(max(y, 0.0), patches.shape[0] - 1.0)
     row, column = int(y), int(x)
-    level_m, slope_m = (
-        patches[row, column, 0] + patches[row, column, 1] * (x - column),
-        patches[row, column, 2] + patches[row, column, 3] * (x - column),
-    )
+    level_m = patches[row, column, 0] + patches[row, column, 1] * (x - column)
+    slope_m = patches[row, column, 2] + patches[row, column, 3] * (x - column)
     return float(level_m + slope_m * (y - row))
 
 
@@ -194,12 +189,10 @@ def _sight(patches: Array, places: Array, antenna_m: Array, wanted: Array) -> Ar
     for b in range(len(seen)):
         for i in range(seen.shape[1]):
             for j in range(i):
-                x, y, dx, dy = (
-                    places[b, i, 0],
-                    places[b, i, 1],
-                    places[b, j, 0] - places[b, i, 0],
-                    places[b, j, 1] - places[b, i, 1],
-                )
+                x = places[b, i, 0]
+                y = places[b, i, 1]
+                dx = places[b, j, 0] - places[b, i, 0]
+                dy = places[b, j, 1] - places[b, i, 1]
                 points = _track_points(dx, dy) if seen[b, i, j] else 0
                 for point in range(1, points):
                     share = point / points

@@ -39,10 +39,8 @@ class DroneVectorEnv(VectorEnv[Array, Array, Array]):
         self.worlds, self.num_envs = rounds.worlds, rounds.rows
         self.metadata = {"autoreset_mode": self._mode, "render_modes": ["rgb_array"], "render_fps": 8}
         self.render_mode = render_mode
-        self.single_observation_space, self.single_action_space = (
-            rounds.observation_space,
-            rounds.action_space(),
-        )
+        self.single_observation_space = rounds.observation_space
+        self.single_action_space = rounds.action_space()
         self.single_state_space = rounds.state_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -138,20 +138,17 @@ class WhatIf:
         """A quick screen of moving one drone at a time, which changes one row of the gains.
 
         `placement` (B, U, D) and `offers` (B, K, U, D) hold x, y and then `mission.controls`. For a few
-        episodes
-        at a time, it gives each user's best station and SINR, (b, K, movers, N), with no admission or
-        backhaul.
+        episodes at a time, it gives each user's best station and SINR, (b, K, movers, N), with no admission
+        or backhaul.
         """
         spectrum, tried = Spectrum(self._mission), offers[:, :, movers]
         (episodes, tries, count, _), users = tried.shape, user_xy_m.shape[1]
         # The offers follow the fleet as further drones, so that one call of the channel serves all.
         fleets = np.concatenate([placement, tried.reshape(episodes, tries * count, -1)], axis=1)
         targets = {name: fleets[..., column] for column, name in enumerate(self._mission.controls, 2)}
-        poses, drones, size = (
-            self._fleets(fleets[..., :2], **targets),
-            placement.shape[1],
-            max(1, _LINKS_AT_ONCE // (fleets.shape[1] * users)),
-        )
+        poses = self._fleets(fleets[..., :2], **targets)
+        drones = placement.shape[1]
+        size = max(1, _LINKS_AT_ONCE // (fleets.shape[1] * users))
         flying = np.hstack([on_air, np.ones((episodes, len(self._mission.site.towers)), bool)])
         stations = np.r_[:drones, fleets.shape[1] : fleets.shape[1] + len(self._mission.site.towers)]
         for first in range(0, episodes, size):
@@ -216,9 +213,7 @@ class WhatIf:
         return self._motion.climb(from_altitude_m, np.clip(to_altitude_m, low_m, high_m))
 
     def allowed(self, from_xy_m: Array, to_xy_m: Array) -> Array:
-        """The points `to_xy_m`, held inside the area. One in a no-fly zone moves to where a flight to it
-        stops.
-        """
+        """`to_xy_m`, held inside the area. A point in a no-fly zone moves to where a flight to it stops."""
         inside_m: Array = to_xy_m.clip(0, self._mission.area_m)
         if not self._mission.site.no_fly:
             return inside_m

@@ -96,8 +96,7 @@ def describe_experiment(connection: Connection, board: Board) -> None:
 
 
 def _text(text: str, most: int) -> str:
-    """MLflow's Markdown shows some backslashes, and makes links of plain text. It obeys character
-    references."""
+    """As character references, since MLflow's Markdown shows backslashes and links plain text."""
     return re.sub(r"[!-'*/:<>@\[-`|~]", lambda found: f"&#{ord(found[0])};", one_line(text)[:most])
 
 

@@ -61,9 +61,7 @@ def find_runs(connection: Connection, experiment_ids: list[str], tag: str, value
 
 
 def newest_ended(connection: Connection, experiment_ids: list[str]) -> list[str]:
-    """The ids of the few runs that ended last. It is quick to ask for, and changes whenever a
-    row is added.
-    """
+    """The ids of the last few runs to end. They are quick to get, and change when a row is added."""
     runs = connection.client.search_runs(
         experiment_ids, "attributes.end_time > 0", max_results=3, order_by=["end_time DESC"]
     )

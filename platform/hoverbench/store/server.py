@@ -50,11 +50,9 @@ def serve(
         command = [sys.executable, "-m", "mlflow", "server", *options]
         server = subprocess.Popen(command, env=environment, cwd=folder, stdout=log, stderr=log)
         try:
-            address, deadline, session.trust_env = (
-                f"http://{_HOST}:{port}",
-                time.monotonic() + _PATIENCE_S,
-                False,
-            )
+            address = f"http://{_HOST}:{port}"
+            deadline = time.monotonic() + _PATIENCE_S
+            session.trust_env = False
             while not _answers(session, address):
                 if server.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)

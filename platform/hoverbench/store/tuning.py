@@ -61,8 +61,7 @@ class TuningLog:
             self._client.set_tag(run.run_id, _WINNER, settings_key)
 
     def budgets(self, settings_key: str, subject: str, changed: Collection[str]) -> list[str]:
-        """A note for each subject whose search these settings won, and for their own if any `changed` key
-        was searched."""
+        """A note for each search that these settings won, or that covered one of their `changed` keys."""
         won = {run.tags[_SUBJECT] for run in self._find(_WINNER, settings_key)}
         notes = []
         for one in sorted(won | {subject} if changed else won):

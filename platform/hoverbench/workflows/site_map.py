@@ -19,10 +19,8 @@ def write_map(world: World, path: Path) -> None:
     kind = path.suffix.lower().removeprefix(".")
     if kind not in ("png", "pdf", "svg"):
         raise InputError(f"--map {path}: the name must end in .png, .pdf or .svg")
-    simulator, stride = (
-        Simulator(world, Episodes("validation", range(1))),
-        -(-world.mission.steps // _MOST_FRAMES),
-    )
+    simulator = Simulator(world, Episodes("validation", range(1)))
+    stride = -(-world.mission.steps // _MOST_FRAMES)
     frames = [take_frame(simulator)]
     while not simulator.done:
         simulator.step(np.zeros_like(simulator.drone_xy_m))

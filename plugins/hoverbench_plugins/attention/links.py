@@ -75,16 +75,12 @@ def _describe(
 ) -> tuple[hb.Array, hb.Array]:
     """Each user's margin over the threshold at several scales, and how crowded each station is."""
     (episodes, users), drones = margin.shape, places.shape[1]
-    features, context = (
-        np.empty((episodes, USER_FEATURES, users), np.float32),
-        np.empty((episodes, drones, CONTEXT), np.float32),
-    )
+    features = np.empty((episodes, USER_FEATURES, users), np.float32)
+    context = np.empty((episodes, drones, CONTEXT), np.float32)
     for b in range(episodes):
-        heard, wanted, row = (
-            np.zeros(len(capacities), np.float32),
-            np.zeros(len(capacities), np.float32),
-            features[b],
-        )
+        heard = np.zeros(len(capacities), np.float32)
+        wanted = np.zeros(len(capacities), np.float32)
+        row = features[b]
         for n in range(users):
             if active[b, n]:
                 wanted[link[b, n]] += 1
@@ -103,22 +99,16 @@ def _describe(
             m = margin[b, n]
             row[0, n], row[1, n] = _squash(np.float32(4) * row[0, n]), _squash(np.float32(25) * row[1, n])
             row[2, n], row[4, n] = _squash(np.float32(4) * row[2, n]), _squash(np.float32(8) * row[4, n])
-            row[5, n], row[6, n], row[7, n] = (
-                _squash(m / np.float32(2)),
-                _squash(np.float32(2) * m),
-                _squash(np.float32(8) * m),
-            )
+            row[5, n] = _squash(m / np.float32(2))
+            row[6, n] = _squash(np.float32(2) * m)
+            row[7, n] = _squash(np.float32(8) * m)
             row[8, n], row[9, n] = _bump(np.float32(0.4) * m), _bump(np.float32(1.2) * m)
             row[10, n], row[11, n] = _bump(np.float32(3) * m), _bump(np.float32(8) * m)
         for u in range(drones):
-            context[b, u, 0], context[b, u, 1] = (
-                _squash(np.float32(4) * heard[u]),
-                _squash(np.float32(25) * heard[u]),
-            )
-            context[b, u, 2], context[b, u, 3] = (
-                _squash(np.float32(4) * wanted[u]),
-                _squash(wanted[u] - heard[u]),
-            )
+            context[b, u, 0] = _squash(np.float32(4) * heard[u])
+            context[b, u, 1] = _squash(np.float32(25) * heard[u])
+            context[b, u, 2] = _squash(np.float32(4) * wanted[u])
+            context[b, u, 3] = _squash(wanted[u] - heard[u])
             context[b, u, 4] = _squash(np.float32(4) * wanted[:drones].mean())
     return features, context
 
@@ -140,11 +130,9 @@ def _relate(
     (episodes, users), drones = link.shape, places.shape[1]
     links = np.empty((episodes, RELATIONS, drones * PARTS, users), np.float32)
     per_signal, band = np.empty(users, np.float32), np.empty(users, np.int32)
-    slope_x, slope_y, own = (
-        np.empty(users, np.float32),
-        np.empty(users, np.float32),
-        np.empty(users, np.float32),
-    )
+    slope_x = np.empty(users, np.float32)
+    slope_y = np.empty(users, np.float32)
+    own = np.empty(users, np.float32)
     other, share = np.empty(users, np.float32), np.empty(users, np.float32)
     one, none, tiny, steepest = np.float32(1), np.float32(0), np.float32(1e-30), np.float32(_STEEPEST)
     for b in range(episodes):
@@ -167,10 +155,8 @@ def _relate(
             _fill(links[b, _SERVES, at : at + PARTS], own, slope_x, slope_y)
             _fill(links[b, _DISTURBS, at : at + PARTS], share, slope_x, slope_y)
             for n in range(users):
-                slope_x[n], slope_y[n] = (
-                    user_xy[b, 0, n] - places[b, u, 0],
-                    user_xy[b, 1, n] - places[b, u, 1],
-                )
+                slope_x[n] = user_xy[b, 0, n] - places[b, u, 0]
+                slope_y[n] = user_xy[b, 1, n] - places[b, u, 1]
                 other[n] *= (
                     one / (one + np.float32(2) * (slope_x[n] * slope_x[n] + slope_y[n] * slope_y[n])) ** 2
                 )

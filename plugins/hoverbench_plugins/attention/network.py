@@ -16,8 +16,7 @@ _VECTORS = _POOLS + ANCHORS
 
 
 class Refiner(nn.Module):
-    """Each drone pools the users through learned gates, hears its neighbours, and blends the pooled
-    directions."""
+    """Each drone pools the users through learned gates, hears its neighbours, and blends directions."""
 
     def __init__(self, width: int, rng: torch.Generator) -> None:
         super().__init__()

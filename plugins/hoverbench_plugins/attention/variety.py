@@ -11,11 +11,9 @@ import hoverbench as hb
 def draw_settings(rng: np.random.Generator, steps: int) -> dict[str, Any]:
     """Settings for `hb.load_world`. Lengths follow the cell, a drone's share of the area."""
     drones, per_drone = round(_log_uniform(rng, 2.5, 14)), rng.uniform(20, 60)
-    users, cell_m, aspect = (
-        round(drones * per_drone),
-        _log_uniform(rng, 900, 2800),
-        _log_uniform(rng, 0.8, 1.25),
-    )
+    users = round(drones * per_drone)
+    cell_m = _log_uniform(rng, 900, 2800)
+    aspect = _log_uniform(rng, 0.8, 1.25)
     area_m = [cell_m * math.sqrt(drones) * aspect, cell_m * math.sqrt(drones) / aspect]
     settings: dict[str, Any] = {
         "area_m": area_m,
@@ -48,10 +46,8 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def _mobility(
     rng: np.random.Generator, area_m: list[float], cell_m: float, per_drone: float
 ) -> dict[str, Any]:
-    kind, radius_m = (
-        rng.choice(["groups", "hotspots", "blanket-search"], p=[0.55, 0.2, 0.25]),
-        cell_m * rng.uniform(0.05, 0.22),
-    )
+    kind = rng.choice(["groups", "hotspots", "blanket-search"], p=[0.55, 0.2, 0.25])
+    radius_m = cell_m * rng.uniform(0.05, 0.22)
     cells = area_m[0] * area_m[1] / cell_m**2
     if kind == "groups":
         size = round(per_drone * rng.uniform(0.25, 0.7))

@@ -45,11 +45,9 @@ class RuralMacro(hb.Channel):
     def path_losses_db(self, mission: hb.Mission, links: hb.Links) -> tuple[hb.Array, hb.Array]:
         """With line of sight, and without."""
         roofs_m, ghz = self.building_height_m, mission.radio.carrier_ghz
-        drone_m, user_m, breakpoint_m = (
-            station_height_m(mission, links),
-            mission.users.height_m,
-            _breakpoint_m(mission, links),
-        )
+        drone_m = station_height_m(mission, links)
+        user_m = mission.users.height_m
+        breakpoint_m = _breakpoint_m(mission, links)
         ground_m2 = np.maximum(links.ground_m2, 100)
         slant_m = np.sqrt(ground_m2 + links.height_gap_m**2)
         decades = np.log10(slant_m)

@@ -18,10 +18,8 @@ class Shadowing:
         last, self._last = self._last, links
         if last is None:
             return np.full_like(links.ground_m2, np.inf)
-        drones_m, users_m = (
-            (links.drone_xy_m - last.drone_xy_m).astype(np.float32),
-            links.user_xy_m - last.user_xy_m,
-        )
+        drones_m = (links.drone_xy_m - last.drone_xy_m).astype(np.float32)
+        users_m = links.user_xy_m - last.user_xy_m
         dx, dy = (drones_m[:, :, None, axis] - users_m[:, None, :, axis].copy() for axis in range(2))
         shift_m: hb.Array = np.sqrt(dx * dx + dy * dy + (links.height_gap_m - last.height_gap_m) ** 2)
         return shift_m

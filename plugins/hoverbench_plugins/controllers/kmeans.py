@@ -25,10 +25,8 @@ class Kmeans(hb.Controller):
 
         def act(obs: hb.Observation) -> hb.Array:
             nonlocal tracked_m
-            scene, rules = (
-                (obs.user_xy_m, obs.user_active, obs.on_air),
-                (mission.drones.capacity, self.rounds),
-            )
+            scene = (obs.user_xy_m, obs.user_active, obs.on_air)
+            rules = (mission.drones.capacity, self.rounds)
             best_m, cost = refine(*scene, obs.drone_xy_m if tracked_m is None else tracked_m, *rules)
             if tracked_m is not None:
                 cost *= 1 - self.loyalty

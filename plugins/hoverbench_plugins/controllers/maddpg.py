@@ -3,8 +3,7 @@ from hoverbench_plugins.learning.settings import OffPolicy
 
 
 class Maddpg(OffPolicy):
-    """MADDPG: one deterministic actor on each drone's local view, and a central critic of the joint
-    action."""
+    """MADDPG: one deterministic actor on each drone's local view, and a critic of the joint action."""
 
     name = "maddpg"
     sees = "local"

@@ -16,8 +16,7 @@ class Planner(hb.Controller):
     search_space: ClassVar[dict[str, str]] = {"rounds": "1..12"}
 
     rounds: int | None = Field(None, ge=1, le=1000)
-    """Rounds of search for the move; the goal gets three quarters as many. By default 5 to 10, and
-    fewer for a large fleet."""
+    """Rounds of search for each move and goal. By default 5 to 10, and fewer for a large fleet."""
 
     def plan(self, mission: hb.Mission, rngs: hb.Rngs) -> Plan:
         # Checking a round's best changes costs the whole fleet's links, and a larger fleet needs more tries.

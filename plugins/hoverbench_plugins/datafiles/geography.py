@@ -37,8 +37,7 @@ class Placed(hb.Mobility):
     """The parameters of a model that reads positions from a file."""
 
     units: Literal["auto", "metres", "degrees"] = "auto"
-    """What the coordinates are, if the file does not declare it. `auto` goes by the format and the
-    columns' names."""
+    """What the coordinates are, if the file does not say. `auto` goes by its format and column names."""
     crs: str | None = Field(None, pattern=r"^[A-Za-z]+:\w+$")
     """The coordinate system of a file that declares none, such as `EPSG:32633`."""
     origin: hb.LatLon | None = None

@@ -151,10 +151,8 @@ def _by_category(values: Any, weights: dict[str, float], path: Path) -> hb.Array
         text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
         return unicodedata.normalize("NFKC", text).strip().rstrip(".").casefold()
 
-    found, wanted = (
-        [plain(value) for value in values],
-        {plain(name): weight for name, weight in weights.items()},
-    )
+    found = [plain(value) for value in values]
+    wanted = {plain(name): weight for name, weight in weights.items()}
     counts, spelling = Counter(found), dict(zip(found, map(str, values), strict=True))
     for name in weights:
         if plain(name) not in counts:

@@ -44,11 +44,9 @@ def read_fcd(path: Path, data: bytes) -> Recording:
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal time_s
         if tag in _MOVERS:
-            user, x, y = (
-                names.setdefault((attributes["id"], tag), len(names)),
-                float(attributes["x"]),
-                float(attributes["y"]),
-            )
+            user = names.setdefault((attributes["id"], tag), len(names))
+            x = float(attributes["x"])
+            y = float(attributes["y"])
             if not abs(x) + abs(y) + abs(time_s) < 1e15:
                 raise ValueError("a position needs finite numbers, inside a <timestep>")
             flat.extend((user, time_s, x, y))

@@ -75,10 +75,8 @@ class Measured(hb.Energy):
 
     def check(self, mission: hb.Mission) -> None:
         require_one_density(mission)
-        needed_mps, known_mps = (
-            mission.drones.speed_mps + math.hypot(*mission.wind_mps),
-            self._rows(mission)[-1][0],
-        )
+        needed_mps = mission.drones.speed_mps + math.hypot(*mission.wind_mps)
+        known_mps = self._rows(mission)[-1][0]
         if not self.hover_time_min and needed_mps > known_mps:
             raise hb.InputError(
                 f"the measurements end at {known_mps:g} m/s, but drones.speed_mps plus the wind is "

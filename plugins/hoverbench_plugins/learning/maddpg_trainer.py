@@ -1,5 +1,4 @@
-"""MADDPG (Lowe et al. 2017): a deterministic actor for each drone's view, and a critic of the joint
-action."""
+"""MADDPG (Lowe et al. 2017): a deterministic actor on each drone's view, and a joint critic."""
 
 import math
 
@@ -37,10 +36,8 @@ class JointCritic(nn.Module):
 
     def __init__(self, settings: OffPolicy, inputs: int, rewards: int, rng: torch.Generator) -> None:
         super().__init__()
-        self.own, self.fleet = (
-            linear(inputs, settings.width, math.sqrt(2), rng),
-            linear(settings.width, settings.width, 0.5, rng),
-        )
+        self.own = linear(inputs, settings.width, math.sqrt(2), rng)
+        self.fleet = linear(settings.width, settings.width, 0.5, rng)
         self.head = perceptron(
             settings.model_copy(update={"depth": max(1, settings.depth - 1)}), settings.width, 1, 0.3, rng
         )

@@ -64,11 +64,9 @@ def pool(
                     break
                 gaps[v], at = np.inf, 2 * VECTORS + 2 * _POOLS + 5 * k
                 row[at] = 1 - _put(row, _POOLS + k, places[v, 0] - places[u, 0], places[v, 1] - places[u, 1])
-                row[at + 1], row[at + 2], row[at + 3] = (
-                    pools[v, _SERVED, 2],
-                    pools[v, _CELL, 2],
-                    pools[v, _MISSED, 2],
-                )
+                row[at + 1] = pools[v, _SERVED, 2]
+                row[at + 2] = pools[v, _CELL, 2]
+                row[at + 3] = pools[v, _MISSED, 2]
                 row[at + 4] = (u - v) % frequencies == 0
     return features
 

@@ -1,5 +1,4 @@
-"""Stable-Baselines3's MlpPolicy and rollout buffer for Box actions, without the overheads that outweigh a
-small network."""
+"""Stable-Baselines3's MlpPolicy and rollout buffer, less the overheads that outweigh a small network."""
 
 from collections.abc import Iterator
 from typing import Any

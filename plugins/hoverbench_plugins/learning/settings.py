@@ -114,8 +114,7 @@ class OffPolicy(Perceptrons):
     target_rate: float = Field(0.02, gt=0, le=1)
     """Share of the way that the target networks follow in each gradient step."""
     exploration: float = Field(0.3, ge=0, le=1)
-    """At the start: the deviation of the action noise, or the chance of a random move. It falls to a
-    fifth."""
+    """The deviation of the action noise, or the chance of a random move. It falls to a fifth of this."""
 
     def check(self, mission: hb.Mission) -> None:
         super().check(mission)
@@ -125,8 +124,7 @@ class OffPolicy(Perceptrons):
 
 class DiscreteQ(OffPolicy):
     mixer: Literal["qmix", "vdn", "none"] = "qmix"
-    """How the drones' values make the team's: a monotonic network, a sum, or not at all (independent
-    Q-learning)."""
+    """How the drones' values make the team's: by a monotonic network, by a sum, or not at all."""
     directions: int = Field(8, ge=2, le=64)
     """Directions in which a drone can move. A scenario's `drones.moves_m` takes their place."""
     lengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field((1.0, 0.25), min_length=1, max_length=8)

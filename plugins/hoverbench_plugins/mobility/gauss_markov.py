@@ -36,15 +36,11 @@ class GaussMarkov(hb.Mobility):
             start = rng.random((mission.users.count, 3), np.float32)
             noise = rng.standard_normal((mission.steps, 2, mission.users.count), np.float32)
             _remember(noise, kicks.astype(np.float32), np.float32(alpha))
-            strides_m, headings = (
-                (self.speed_mps + noise[:, 0]) * mission.step_s,
-                noise[:, 1] + 2 * np.pi * start[:, 2],
-            )
+            strides_m = (self.speed_mps + noise[:, 0]) * mission.step_s
+            headings = noise[:, 1] + 2 * np.pi * start[:, 2]
             tracks_m[0] = start[:, :2] * area_m
-            tracks_m[1:, :, 0], tracks_m[1:, :, 1] = (
-                strides_m * np.cos(headings),
-                strides_m * np.sin(headings),
-            )
+            tracks_m[1:, :, 0] = strides_m * np.cos(headings)
+            tracks_m[1:, :, 1] = strides_m * np.sin(headings)
             _walk(tracks_m.reshape(len(tracks_m), -1), np.tile(2 * area_m.astype(float), mission.users.count))
         return hb.Tracks(xy_m)
 

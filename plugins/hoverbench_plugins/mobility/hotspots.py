@@ -20,10 +20,10 @@ _EXAMPLE = (
 
 
 class Hotspots(SiteOptions):
-    """Teams work at a site, then walk to another, chosen in proportion to its weight. They spread over a
-    polygon.
+    """Teams work at a site, then walk to another, chosen in proportion to its weight.
 
-    Without `sites` or `path`, it uses five example sites scaled to the area.
+    They spread over a site that is a polygon. Without `sites` or `path`, it uses five example sites scaled
+    to the area.
     """
 
     name = "hotspots"

@@ -100,16 +100,12 @@ def follow(
             continue
         for _ in range(_MOST_REDRAWS):
             length_m, angle = radius_m * rng.random(), 2 * math.pi * rng.random()
-            route[k, 1], route[k, 2] = (
-                centre[k, 1] + length_m * math.cos(angle),
-                centre[k, 2] + length_m * math.sin(angle),
-            )
+            route[k, 1] = centre[k, 1] + length_m * math.cos(angle)
+            route[k, 2] = centre[k, 2] + length_m * math.sin(angle)
             if k == 0:
                 break
-            leg_m, leg_s = (
-                math.hypot(route[k, 1] - route[k - 1, 1], route[k, 2] - route[k - 1, 2]),
-                route[k, 0] - route[k - 1, 0],
-            )
+            leg_m = math.hypot(route[k, 1] - route[k - 1, 1], route[k, 2] - route[k - 1, 2])
+            leg_s = route[k, 0] - route[k - 1, 0]
             if low_mps * leg_s <= leg_m <= high_mps * leg_s:
                 break
         else:

@@ -69,8 +69,7 @@ class Appraisal:
         return worth if forecast.objective is None else forecast.objective + self._guide * worth
 
     def service_if_moved(self, plan: hb.Array, offers: hb.Array, movers: hb.Array, sharpest: int) -> hb.Array:
-        """Roughly what each mover alone would gain at each of its offers, (B, K, movers). It needs
-        `can_screen`."""
+        """Roughly what each mover alone gains at each of its offers, (B, K, movers), if `can_screen`."""
         stays = np.concatenate([plan[:, None], offers], axis=1)
         counts = np.empty((len(plan), stays.shape[1], len(movers)))
         # On several frequencies, users can join another station than their best, which the screen does not

@@ -8,9 +8,7 @@ import hoverbench as hb
 
 
 def match(drone_xy_m: hb.Array, place_xy_m: hb.Array, groups: hb.Array) -> hb.Array:
-    """The places (B, U, 2 or more), reordered for least total squared distance within each of `groups` (B,
-    U).
-    """
+    """The places (B, U, D), reordered within `groups` (B, U) for the least total squared distance."""
     from scipy.optimize import linear_sum_assignment
 
     costs = ((drone_xy_m[:, :, None] - place_xy_m[:, None, :, :2]) ** 2).sum(3)

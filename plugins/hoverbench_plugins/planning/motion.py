@@ -18,10 +18,8 @@ class MotionEstimate:
         self._last: hb.Observation | None = None
         self._clues_m = np.zeros((episodes, users, 2, _CLUES))
         # The prior, worth one square metre of evidence: everyone follows the crowd.
-        self._gram, self._moment = (
-            np.tile(np.eye(_CLUES), (episodes, 1, 1)),
-            np.tile([1.0, 0, 0], (episodes, 1)),
-        )
+        self._gram = np.tile(np.eye(_CLUES), (episodes, 1, 1))
+        self._moment = np.tile([1.0, 0, 0], (episodes, 1))
 
     def predict(self, obs: hb.Observation) -> hb.Array:
         """Call once a step. (B, N, 2)."""

@@ -1,5 +1,4 @@
-"""Where the fleet should be, if it could be anywhere: what such goals are worth, and where to look for
-them."""
+"""Goals, the placements that the fleet would take with no move limit: their worth, and where to look."""
 
 import math
 

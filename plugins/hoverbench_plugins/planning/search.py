@@ -19,9 +19,8 @@ class Worth:
     scene: Appraisal
     cost: Callable[[hb.Array], hb.Array]  # placements to (B, C, U)
     sharpest: int = SHARPEST
-    flown: Callable[[hb.Array], hb.Array] | None = (
-        None  # what becomes of a placement, if moves can be cancelled
-    )
+    # What becomes of a placement, if moves can be cancelled.
+    flown: Callable[[hb.Array], hb.Array] | None = None
 
     def __call__(self, placements: hb.Array) -> hb.Array:
         placements = self.flown(placements) if self.flown else placements

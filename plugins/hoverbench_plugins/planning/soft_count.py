@@ -41,10 +41,8 @@ class SoftCount:
 
         `handed_on` (B, S) adds to each station's capacity the users that it passes to others.
         """
-        sharpness, room = (
-            np.minimum(self.sharpness[episodes], sharpest),
-            np.tile(self._capacities, (len(link), 1)),
-        )
+        sharpness = np.minimum(self.sharpness[episodes], sharpest)
+        room = np.tile(self._capacities, (len(link), 1))
         if handed_on is not None:
             room += handed_on
         return _count(sinr, link, active[episodes], sharpness, self._threshold, room)
@@ -81,10 +79,8 @@ def _add_errors(
             load[server[b, n]] += 1
         for n in range(users):
             # At a full station, being unserved says nothing about the signal.
-            telling[n], served[n] = (
-                active[b, n] and load[link[b, n]] < capacities[link[b, n]],
-                server[b, n] >= 0,
-            )
+            telling[n] = active[b, n] and load[link[b, n]] < capacities[link[b, n]]
+            served[n] = server[b, n] >= 0
         for sharpness in range(errors.shape[1]):
             _chances(sinr[b], threshold, sharpness, chance)
             error = 0.0
@@ -117,11 +113,9 @@ def _count(
     capacities: hb.Array,
 ) -> hb.Array:
     episodes, candidates, users = sinr.shape
-    counts, chance, lanes = (
-        np.zeros((episodes, candidates)),
-        np.empty(users, np.float32),
-        np.empty((capacities.shape[1], 4), np.float32),
-    )
+    counts = np.zeros((episodes, candidates))
+    chance = np.empty(users, np.float32)
+    lanes = np.empty((capacities.shape[1], 4), np.float32)
     for b in range(episodes):
         # A station's load is uncertain too, so the cap at its capacity is rounded off.
         roundings = 0.3 * np.sqrt(np.maximum(capacities[b], 1e-6) / 2.0 ** sharpness[b])

@@ -46,9 +46,7 @@ def board_plots(board: Board, palette: Palette) -> list[Plot]:
 
 
 def sweep_plots(board: Board, family: list[Board], sees: str | None, palette: Palette) -> Iterator[Plot]:
-    """Boards that differ from this one in one overridden key alone make a curve, whichever
-    commands made them.
-    """
+    """A curve joins boards that differ in one overridden key alone, whichever commands made them."""
     for key in dict.fromkeys(key for other in family for key in other.first.settings):
         rest = _without(board, key)
         line = [other for other in family if _without(other, key) == rest]

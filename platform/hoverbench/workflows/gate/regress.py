@@ -94,10 +94,8 @@ def _entries(plan: list[tuple[Cell, int]], runner: Runner, folder: Path) -> list
 
 def regress(path: Path, runner: Runner, tolerance: float | None = None) -> list[Verdict]:
     baseline = Baseline.load(path)
-    folder, tolerance = (
-        path.resolve().parent / baseline.folder,
-        baseline.tolerance if tolerance is None else tolerance,
-    )
+    folder = path.resolve().parent / baseline.folder
+    tolerance = baseline.tolerance if tolerance is None else tolerance
     verdicts, plan = [], []
     for entry in baseline.entries:
         subject = f"{titled(entry.scenario, entry.settings)} {entry.label}"

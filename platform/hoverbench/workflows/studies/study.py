@@ -47,16 +47,12 @@ class StudyRun:
         self, reference: str, runner: Runner, learner: str | None, settings: Mapping[str, Any]
     ) -> None:
         path = locate(reference, bundled=STUDIES)
-        self._sourced, self._folder = (
-            SourcedValues.read(path),
-            Path() if path.parent == STUDIES else path.parent,
-        )
+        self._sourced = SourcedValues.read(path)
+        self._folder = Path() if path.parent == STUDIES else path.parent
         self.study = self._sourced.validate(Study, self._sourced.values)
-        self._runner, self._settings, self._learner = (
-            runner,
-            settings,
-            parse_controller(learner or self.study.learner),
-        )
+        self._runner = runner
+        self._settings = settings
+        self._learner = parse_controller(learner or self.study.learner)
         self._rows: dict[tuple[str, str], Row] = {}
 
     def run(self, seeds: int | None, out: Path) -> list[Section]:
@@ -132,10 +128,8 @@ class StudyRun:
         trainer.update(0, 0.0)  # compiles and warms up
         started = time.perf_counter()
         trainer.update(1, 0.0)
-        steps, workers = (
-            seeds * sum(learner.train_steps for learner in learners),
-            self._runner.workers,
-        )
+        steps = seeds * sum(learner.train_steps for learner in learners)
+        workers = self._runner.workers
         minutes = (time.perf_counter() - started) / trainer.steps_per_update * steps / workers / 60
         duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min"
         log.info(
@@ -181,11 +175,11 @@ class StudyRun:
         estimates = [self._estimate(measure, variation) for measure in claim.measures]
         ranges, ours = [], []
         for measure, found in zip(claim.measures, estimates, strict=True):
-            (low, high), digits = (
-                measure.within,
+            (low, high) = measure.within
+            digits = (
                 3
                 if measure.over
-                else self._side(measure, measure.of, variation).world.columns[measure.metric].digits,
+                else self._side(measure, measure.of, variation).world.columns[measure.metric].digits
             )
             ranges.append(
                 f"at most {math.inf if high is None else high:g}"

@@ -116,11 +116,9 @@ def _declared(field: FieldInfo) -> Range | Choices | None:
         for name in ("ge", "gt", "le", "lt")
         if hasattr(rule, name)
     }
-    low, high, whole = (
-        bounds.get("ge", bounds.get("gt")),
-        bounds.get("le", bounds.get("lt")),
-        _is_whole(field),
-    )
+    low = bounds.get("ge", bounds.get("gt"))
+    high = bounds.get("le", bounds.get("lt"))
+    whole = _is_whole(field)
     if low is None or high is None:
         return None
     margin = 1 if whole else (high - low) / 1000  # keeps clear of an open bound
