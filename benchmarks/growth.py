@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import rasterio
 
 import hoverbench as hb
 from hoverbench.store.runs import Store
@@ -58,6 +59,42 @@ def commands(folder):
         "`size`, 300 users": "size {}.yaml --coverage 0.8",
     }.items():
         pair(title, *(command(line.format(name), folder) for name in ("usual", "large")))
+
+
+def sites(folder):
+    """A 10 km area with more and more on it."""
+    rng, common = np.random.default_rng(0), {"area_m": [10_000, 10_000], "steps": 30}
+
+    def zones(count):
+        turns = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+        octagon_m = 150 * np.column_stack([np.cos(turns), np.sin(turns)])
+        return {"no_fly": (rng.uniform(500, 9500, (count, 1, 2)) + octagon_m).tolist()}
+
+    def towers(count):
+        return {"towers": [{"xy_m": xy_m} for xy_m in rng.uniform(0, 10_000, (count, 2)).tolist()]}
+
+    def terrain(cells):
+        side, path = round(cells**0.5), folder / f"{cells}.tif"
+        place = rasterio.Affine(10_400 / side, 0, -200, 0, -10_400 / side, 10_200)
+        hills_m = 100 * np.sin(np.linspace(0, 20, side, dtype=np.float32))
+        crs = "+proj=aeqd +lat_0=45 +lon_0=7 +datum=WGS84"
+        with rasterio.open(path, "w", "GTiff", side, side, 1, crs, place, "float32") as grid:
+            grid.write(hills_m + hills_m[:, None], 1)
+        return {"origin": [45, 7], "terrain": path.name}
+
+    def timed(site):
+        (folder / "site.yaml").write_text(json.dumps(common | {"extends": "teams", "site": site}))
+        return command("run site.yaml -c planner --episodes 10 --force", folder)
+
+    timed(zones(2) | terrain(100))  # makes the store, and compiles
+    for title, make, usual in [
+        ("20 no-fly zones", zones, 20),
+        ("10 towers", towers, 10),
+        ("an elevation grid of a million cells", terrain, 10**6),
+    ]:
+        pair(f"`run -c planner`, {title}", timed(make(usual)), timed(make(10 * usual)))
+    line = "tune teams -c kmeans --search loyalty=0..0.5 --episodes 10 --jobs 1 --trials {0} --store {0}"
+    pair("`tune kmeans`, 10 trials", *(command(line.format(trials), folder) for trials in (10, 100)))
 
 
 def trace_text(kind, users, times):
@@ -118,7 +155,7 @@ def memory(folder):
         "run paper --set users.count=1e9": 2,
     }.items():
         seconds, megabytes = command(line, folder, status), peak_mb(f"{line} --force", folder)
-        show(f"`{line}`" + " (refused)" * bool(status), f"{seconds:.1f} s", f"{megabytes:.0f} MB")
+        show(f"`{line}` (refused)" if status else f"`{line}`", f"{seconds:.1f} s", f"{megabytes:.0f} MB")
 
 
 def jobs(folder):
@@ -132,7 +169,7 @@ def jobs(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, readers, stores, memory, jobs)}
+    parts = {part.__name__: part for part in (commands, sites, readers, stores, memory, jobs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     heading("Work at the usual size", "Usual", "Ten times", "Growth")

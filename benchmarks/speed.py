@@ -191,7 +191,7 @@ def mappo(python):
         f"BenchMARL: {peer_rate:,.0f}",
         f"{rate / peer_rate:.0f}x faster",
     )
-    over, peer_s = "over " * math.isinf(peer_s), min(peer_s, PATIENCE_S) if math.isinf(peer_s) else peer_s
+    over, peer_s = ("over ", PATIENCE_S) if math.isinf(peer_s) else ("", peer_s)
     show(
         f"Until {SERVED} are served",
         f"{reached_s:.1f} s",

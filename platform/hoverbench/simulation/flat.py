@@ -12,6 +12,7 @@ from hoverbench.errors import ContractError
 from hoverbench.simulation.jit import kernel
 
 Encoder = Callable[[Mission, Observation], Array]  # to float32 (B, U, features)
+_X, _Y, _BATTERY, _COVERAGE, _ON_AIR, _TIME, _USERS = range(7)  # the columns of a drone's own row
 
 
 def flat_observation(mission: Mission, obs: Observation) -> Array:
@@ -108,15 +109,16 @@ def _flat_local(
     height_m: float,
 ) -> Array:
     episodes, drones, capacity = mask.shape
-    flat = np.empty((episodes, drones, 6 + 3 * capacity), np.float32)
+    flat = np.empty((episodes, drones, _USERS + 3 * capacity), np.float32)
     for b in range(episodes):
         for u in range(drones):
             row = flat[b, u]
-            row[0], row[1], row[2] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m, battery[b, u]
-            row[3], row[4], row[5] = coverage[b], on_air[b, u], time
+            row[_X], row[_Y] = xy_m[b, u, 0] / width_m, xy_m[b, u, 1] / height_m
+            row[_BATTERY], row[_COVERAGE] = battery[b, u], coverage[b]
+            row[_ON_AIR], row[_TIME] = on_air[b, u], time
             for k in range(capacity):
                 # Recorded users may stray a little outside the area.
-                row[6 + 2 * k] = min(max(served_xy_m[b, u, k, 0] / width_m, 0.0), 1.0)
-                row[7 + 2 * k] = min(max(served_xy_m[b, u, k, 1] / height_m, 0.0), 1.0)
-                row[6 + 2 * capacity + k] = mask[b, u, k]
+                row[_USERS + 2 * k] = min(max(served_xy_m[b, u, k, 0] / width_m, 0.0), 1.0)
+                row[_USERS + 2 * k + 1] = min(max(served_xy_m[b, u, k, 1] / height_m, 0.0), 1.0)
+                row[_USERS + 2 * capacity + k] = mask[b, u, k]
     return flat

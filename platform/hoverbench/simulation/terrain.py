@@ -65,7 +65,7 @@ def _points(xy_m: Array) -> Array:
 def bullington_db(edge: Array, distance_m: Array) -> Array:
     """The loss of ITU-R P.526 and P.1812, from the diffraction parameter of a path's equivalent edge."""
     beyond = np.maximum(edge, -0.78) - 0.1
-    knife_db = (6.9 + 20 * np.log10(np.sqrt(beyond * beyond + 1) + beyond)) * (edge > -0.78)
+    knife_db = np.where(edge > -0.78, 6.9 + 20 * np.log10(np.sqrt(beyond * beyond + 1) + beyond), 0)
     loss_db: Array = knife_db + (1 - np.exp(knife_db / -6)) * (10 + distance_m / 50_000)
     return loss_db
 

@@ -25,14 +25,18 @@ class Kmeans(hb.Controller):
 
         def act(obs: hb.Observation) -> hb.Array:
             nonlocal tracked_m
-            scene = (obs.user_xy_m, obs.user_active, obs.on_air)
-            rules = (mission.drones.capacity, self.rounds)
-            best_m, cost = refine(*scene, obs.drone_xy_m if tracked_m is None else tracked_m, *rules)
+
+            def refined(start_m: hb.Array) -> tuple[hb.Array, hb.Array]:
+                capacity = mission.drones.capacity
+                return refine(obs.user_xy_m, obs.user_active, obs.on_air, start_m, capacity, self.rounds)
+
+            best_m, cost = refined(obs.drone_xy_m if tracked_m is None else tracked_m)
             if tracked_m is not None:
                 cost *= 1 - self.loyalty
             for _ in range(8 if tracked_m is None else 1):
                 draws = np.array([rng.random(mission.drones.count) for rng in rngs])
-                fresh_m, fresh_cost = refine(*scene, seed_centres(*scene, obs.drone_xy_m, draws), *rules)
+                seeds_m = seed_centres(obs.user_xy_m, obs.user_active, obs.on_air, obs.drone_xy_m, draws)
+                fresh_m, fresh_cost = refined(seeds_m)
                 best_m[fresh_cost < cost] = fresh_m[fresh_cost < cost]
                 cost = np.minimum(cost, fresh_cost)
             tracked_m = match(obs.drone_xy_m, best_m, obs.on_air)

@@ -44,7 +44,7 @@ def read_ns2(path: Path, text: str) -> Recording:
         )
         # A start position applies before any command, wherever it stands in the file.
         time_s = float(at) if at else -1.0 if axis else 0.0
-        if (at and time_s < 0) or values[3] < 0 or not abs(time_s) + sum(map(abs, values)) < 1e15:
+        if (at and time_s < 0) or float(speed or 0) < 0 or not abs(time_s) + sum(map(abs, values)) < 1e15:
             raise fault(path, number, "a time or speed is negative, or a number is too large")
         flat.extend((int(node), time_s, *values))
     if not flat:

@@ -49,12 +49,12 @@ def parse_times(cells: "pd.Series[str]", time_format: str | None, refuse: Refuse
 
 
 def _clock_s(cells: "pd.Series[str]", texts: "pd.Series[str]", codes: hb.Array, refuse: Refuse) -> hb.Array:
-    parts = texts.str.extract(_CLOCK)
-    hours, minutes, seconds = (parts[k].astype(float).to_numpy() for k in range(3))
+    *numbers, half = (part for _, part in texts.str.extract(_CLOCK).items())
+    hours, minutes, seconds = (number.astype(float).to_numpy() for number in numbers)
     refuse(cells, np.isnan(hours)[codes], "is not a time of day like the others")
-    if np.isnan(seconds).all() and parts[3].isna().all():
+    if np.isnan(seconds).all() and half.isna().all():
         refuse(cells, np.ones(1, bool), 'could be hours or minutes; set time_format: "%H:%M" or "%M:%S"')
-    hours = np.where(parts[3].isna(), hours, hours % 12 + 12 * (parts[3].str.lower() == "pm"))
+    hours = np.where(half.isna(), hours, hours % 12 + np.where(half.str.lower() == "pm", 12, 0))
     times_s: hb.Array = hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
     if np.diff(np.sort(times_s), prepend=times_s.min()).max() > 12 * 3600:
         refuse(cells, (times_s == times_s.min())[codes], "may be after midnight; add a date column")

@@ -70,9 +70,17 @@ def pooled(mission: hb.Mission, obs: hb.Observation) -> hb.Array:
     """Weighted sums over all users and the nearest drones, then the summary."""
     radio, capacity = mission.radio, mission.drones.capacity
     centres_m = refine(obs.user_xy_m, obs.user_active, obs.on_air, obs.drone_xy_m, capacity, 16)[0]
-    seen = (obs.drone_xy_m, centres_m, obs.on_air, obs.user_xy_m, obs.user_active, obs.server)
     sums = pooling.pool(
-        *seen, _cell_m(mission), capacity, radio.frequencies, 10 ** (radio.sinr_threshold_db / 10)
+        obs.drone_xy_m,
+        centres_m,
+        obs.on_air,
+        obs.user_xy_m,
+        obs.user_active,
+        obs.server,
+        _cell_m(mission),
+        capacity,
+        radio.frequencies,
+        10 ** (radio.sinr_threshold_db / 10),
     )
     return np.concatenate([sums, summary(mission, obs)], axis=2)
 

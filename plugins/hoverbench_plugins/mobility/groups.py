@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 import hoverbench as hb
-from hoverbench_plugins.mobility.waypoints import Wandering, empty_tracks, follow, sample, wander
+from hoverbench_plugins.mobility.waypoints import Rules, Wandering, empty_tracks, follow, sample, wander
 
 
 class Groups(Wandering):
@@ -37,7 +37,7 @@ class Groups(Wandering):
 @hb.kernel
 def _walk(
     rng: np.random.Generator,
-    rules: tuple[float, ...],
+    rules: Rules,
     size: float,
     size_deviation: float,
     radius_m: float,
@@ -52,5 +52,6 @@ def _walk(
             for k in range(len(centre)):
                 centre[k, 1], centre[k, 2] = centre[k, 1] + radius_m, centre[k, 2] + radius_m
             for n in range(placed, min(placed + members, users)):
-                sample(follow(rng, centre, radius_m, rules[2], rules[3]), step_s, tracks_m[:, n])
+                route = follow(rng, centre, radius_m, rules.min_speed_mps, rules.max_speed_mps)
+                sample(route, step_s, tracks_m[:, n])
             placed += members

@@ -49,7 +49,7 @@ class Hotspots(SiteOptions):
             raise ValueError("weight and layer go with the file in path; inline sites are [x, y, weight]")
         if self.weights and not self.weight:
             raise ValueError("weights needs weight, the property that holds the categories")
-        if any(site[2] < 0 for site in self.sites or () if len(site) == 3):
+        if any(weight < 0 for _, _, *weights in self.sites or () for weight in weights):
             raise ValueError("a site's weight is negative")
         return self
 

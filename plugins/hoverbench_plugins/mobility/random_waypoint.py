@@ -1,7 +1,7 @@
 import numpy as np
 
 import hoverbench as hb
-from hoverbench_plugins.mobility.waypoints import Wandering, empty_tracks, sample, wander
+from hoverbench_plugins.mobility.waypoints import Rules, Wandering, empty_tracks, sample, wander
 
 
 class RandomWaypoint(Wandering):
@@ -20,6 +20,6 @@ class RandomWaypoint(Wandering):
 
 
 @hb.kernel
-def _walk(rng: np.random.Generator, rules: tuple[float, ...], step_s: float, tracks_m: hb.Array) -> None:
+def _walk(rng: np.random.Generator, rules: Rules, step_s: float, tracks_m: hb.Array) -> None:
     for n in range(tracks_m.shape[1]):
         sample(wander(rng, rules), step_s, tracks_m[:, n])

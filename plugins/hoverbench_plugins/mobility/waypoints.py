@@ -4,7 +4,7 @@ A route is an array of rows (t, x, y), from t = 0 to at least the end of the mis
 """
 
 import math
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,6 +13,18 @@ import hoverbench as hb
 
 MOST_LEGS = 50_000_000  # in one episode, over all users
 _MOST_REDRAWS = 20
+
+
+class Rules(NamedTuple):
+    """Random-waypoint motion in one mission, in the form that kernels take."""
+
+    width_m: float
+    height_m: float
+    min_speed_mps: float
+    max_speed_mps: float
+    max_pause_s: float
+    share_paused: float
+    duration_s: float
 
 
 class Wandering(hb.Mobility):
@@ -33,8 +45,8 @@ class Wandering(hb.Mobility):
             )
         return self
 
-    def rules(self, mission: hb.Mission, margin_m: float) -> tuple[float, ...]:
-        """What `wander` takes, for the area shrunk by a margin on every side."""
+    def rules(self, mission: hb.Mission, margin_m: float) -> Rules:
+        """For the area shrunk by a margin on every side."""
         a, b = (side_m - 2 * margin_m for side_m in mission.area_m)
         low, high, diagonal = self.min_speed_mps, self.max_speed_mps, math.hypot(a, b)
         # The mean distance between two points of a rectangle, arranged so that a thin one loses no digits.
@@ -45,11 +57,11 @@ class Wandering(hb.Mobility):
         hb.limits.enforce(
             "the number of legs walked", round(mission.users.count * duration_s / cycle_s), MOST_LEGS
         )
-        return a, b, low, high, self.max_pause_s, self.max_pause_s / 2 / cycle_s, duration_s
+        return Rules(a, b, low, high, self.max_pause_s, self.max_pause_s / 2 / cycle_s, duration_s)
 
 
 @hb.kernel
-def wander(rng: np.random.Generator, rules: tuple[float, ...]) -> hb.Array:
+def wander(rng: np.random.Generator, rules: Rules) -> hb.Array:
     """A random-waypoint route that starts in the steady state."""
     width_m, height_m, low_mps, high_mps, max_pause_s, share_paused, duration_s = rules
     x, y = width_m * rng.random(), height_m * rng.random()
