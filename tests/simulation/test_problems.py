@@ -349,3 +349,24 @@ def test_stating_the_default_rules_changes_no_fingerprint():
     )
     assert stated.fingerprint == world().fingerprint
     assert json.dumps(world(reward__objective="sum-rate").identity).count("objective") == 2
+
+
+def test_routes_among_many_zones_are_the_shortest():
+    """The oracle is Dijkstra's search over all corners, with Shapely's test of what is in the way."""
+    import shapely
+    from scipy.sparse.csgraph import dijkstra
+
+    rng = np.random.default_rng(0)
+    boxes = [shapely.box(x, y, x + 60, y + 700) for x, y in rng.uniform(100, 2200, (14, 2))]
+    mission = world(site={"no_fly": [box.exterior.coords[:-1] for box in boxes]}).mission
+    zones = shapely.union_all(boxes)
+    ends_m = rng.uniform(0, 3000, (60, 2))
+    ends_m = ends_m[~shapely.contains_xy(zones, *ends_m.T)][:40]
+    points_m = np.vstack([ends_m, shapely.get_coordinates(zones.buffer(0.07, join_style="mitre"))])
+    legs = shapely.linestrings(np.stack(np.broadcast_arrays(points_m[:, None], points_m), axis=2))
+    expected_m = dijkstra(
+        np.where(shapely.crosses(legs, zones), np.inf, shapely.length(legs)), indices=range(20)
+    )
+    via_m, found_m = hb.WhatIf(mission).route(ends_m[:20], ends_m[20:])
+    assert found_m == pytest.approx(expected_m[:, 20:40].diagonal(), abs=0.05)
+    assert (via_m != ends_m[20:]).any(1).mean() > 1 / 3, "too few of the ways have a zone to go round"

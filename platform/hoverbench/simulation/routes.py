@@ -10,6 +10,7 @@ from hoverbench.simulation.jit import kernel
 from hoverbench.simulation.zones import Zones, free_share
 
 _MARGIN_M = 0.1  # by which a route passes a corner
+_EDGES_AT_ONCE = 32
 
 
 class Routes:
@@ -20,7 +21,7 @@ class Routes:
         corners_m = np.concatenate([_turning_points(np.array(ring)) for ring in rings])
         usable = ((corners_m >= 0) & (corners_m <= area_m)).all(1) & ~zones.contain(corners_m)
         self._corners_m = corners_m[usable]
-        legs_m = _legs(self._corners_m, self._corners_m, zones.starts_m, zones.directions, zones.lengths_m)
+        legs_m = _legs(self._corners_m, zones.starts_m, zones.directions, zones.lengths_m)
         self._between_m = np.ascontiguousarray(shortest_path(legs_m)) if usable.any() else legs_m
 
     @staticmethod
@@ -55,13 +56,26 @@ def _turning_points(ring_m: Array) -> Array:
 
 
 @kernel
-def _legs(from_m: Array, to_m: Array, starts_m: Array, directions: Array, lengths_m: Array) -> Array:
-    """The straight distance between each pair, or infinity where a zone is in the way."""
-    legs_m = np.full((len(from_m), len(to_m)), np.inf)
-    for i in range(len(from_m)):
-        for j in range(len(to_m)):
-            if free_share(from_m[i], to_m[j], starts_m, directions, lengths_m) == 1:
-                legs_m[i, j] = math.hypot(to_m[j, 0] - from_m[i, 0], to_m[j, 1] - from_m[i, 1])
+def _leg_m(from_m: Array, to_m: Array, starts_m: Array, directions: Array, lengths_m: Array) -> float:
+    """The straight distance, or infinity if a zone is in the way."""
+    for first in range(0, len(lengths_m), _EDGES_AT_ONCE):
+        part = slice(first, first + _EDGES_AT_ONCE)
+        if free_share(from_m, to_m, starts_m[part], directions[part], lengths_m[part]) < 1:
+            return math.inf
+    return _distance_m(from_m, to_m)
+
+
+@kernel
+def _distance_m(from_m: Array, to_m: Array) -> float:
+    return math.sqrt((to_m[0] - from_m[0]) ** 2 + (to_m[1] - from_m[1]) ** 2)
+
+
+@kernel
+def _legs(corners_m: Array, starts_m: Array, directions: Array, lengths_m: Array) -> Array:
+    legs_m = np.zeros((len(corners_m), len(corners_m)))
+    for i in range(len(corners_m)):
+        for j in range(i):
+            legs_m[i, j] = legs_m[j, i] = _leg_m(corners_m[i], corners_m[j], starts_m, directions, lengths_m)
     return legs_m
 
 
@@ -75,17 +89,28 @@ def _route(
     directions: Array,
     lengths_m: Array,
 ) -> tuple[Array, Array]:
-    via_m, length_m = to_m.copy(), np.full(len(to_m), np.inf)
+    via_m, length_m = to_m.copy(), np.empty(len(to_m))
+    count = len(corners_m)
+    detours_m, first_m, last_m = np.empty(count), np.empty(count), np.empty(count)
     for k in range(len(to_m)):
-        if free_share(from_m[k], to_m[k], starts_m, directions, lengths_m) == 1:
-            length_m[k] = math.hypot(to_m[k, 0] - from_m[k, 0], to_m[k, 1] - from_m[k, 1])
+        length_m[k] = _leg_m(from_m[k], to_m[k], starts_m, directions, lengths_m)
+        if length_m[k] < math.inf:
             continue
-        first_m = _legs(from_m[k : k + 1], corners_m, starts_m, directions, lengths_m)[0]
-        last_m = _legs(to_m[k : k + 1], corners_m, starts_m, directions, lengths_m)[0]
-        for i in range(len(corners_m)):
-            # A drone that stands on a corner must head for the next.
-            for j in range(len(corners_m) if 1e-6 < first_m[i] < length_m[k] else 0):
-                whole_m = first_m[i] + between_m[i, j] + last_m[j]
-                if whole_m < length_m[k]:
-                    length_m[k], via_m[k, 0], via_m[k, 1] = whole_m, corners_m[i, 0], corners_m[i, 1]
+        for c in range(count):
+            detours_m[c] = _distance_m(from_m[k], corners_m[c]) + _distance_m(corners_m[c], to_m[k])
+        # No way through a corner is shorter than its detour, so only the nearest few need a look.
+        order = detours_m.argsort()
+        for rank, c in enumerate(order):
+            if detours_m[c] >= length_m[k]:
+                break
+            first_m[c] = _leg_m(from_m[k], corners_m[c], starts_m, directions, lengths_m)
+            last_m[c] = _leg_m(to_m[k], corners_m[c], starts_m, directions, lengths_m)
+            if first_m[c] <= 1e-6:  # a drone that stands on a corner must head for the next
+                first_m[c] = math.inf
+            for other in order[: rank + 1]:
+                for first, last in ((c, other), (other, c)):
+                    whole_m = first_m[first] + between_m[first, last] + last_m[last]
+                    if whole_m < length_m[k]:
+                        length_m[k] = whole_m
+                        via_m[k, 0], via_m[k, 1] = corners_m[first, 0], corners_m[first, 1]
     return via_m, length_m
