@@ -19,7 +19,7 @@ BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.D
 # `pip` installs into a folder of the test's own, and `make` only shows what it would do.
 STAND_INS = f"""
 pip() {{
-  {sys.executable} -m pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" "${{@: -1}}"
+  {sys.executable} -m pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" .
 }}
 make() {{ command make --dry-run -C {ROOT} "$@"; }}
 """
@@ -36,6 +36,7 @@ def test_a_pages_commands_work_on_its_own_files(page, store, cli, monkeypatch):
     lines = []
     for language, title, text in BLOCK.findall(page.read_text()):
         if title:
+            assert f"`{title}`" in page.read_text(), "GitHub hides a block's title, so the text must name it"
             write(title, text)
         elif language == "sh":
             lines += text.splitlines()

@@ -5,7 +5,7 @@ import pytest
 
 import hoverbench as hb
 from hoverbench.workflows.check import check
-from support import REGISTRY, plugin
+from support import REGISTRY, adder, plugin, write
 
 UNSEEDED = np.random.default_rng()
 
@@ -133,6 +133,12 @@ class Forgetful(hb.Learner):
 
     def policy(self, mission, weights, rngs):
         return lambda obs: obs.drone_xy_m * 0 + (self.stash[0] if self.from_stash else weights["move"])
+
+
+def test_a_learner_that_saves_no_state_cannot_resume():
+    source = adder(30).read_text().replace("state = weights", "def state(self): return {}")
+    write("mine.py", source.replace('self.total = state["total"]', "pass"))
+    assert broken_rules("mine.py").keys() == {"resumed training equals unbroken training"}
 
 
 def test_faulty_learners_fail():

@@ -76,6 +76,8 @@ def test_a_stacked_agent_is_one_drone_of_every_world(moves, objective):
     actions = rows.action_space.sample()
     seen, rewards, _, _, infos = stacked.step({f"drone_{u}": actions[u::5] for u in range(5)})
     expected_seen, expected_rewards, _, _, expected_infos = rows.step(actions)
+    assert stacked.state() in stacked.state_space
+    assert np.array_equal(stacked.state(), rows.state())
     assert seen["drone_2"] in stacked.observation_space("drone_2")
     assert np.array_equal(seen["drone_2"], expected_seen[[2, 7, 12]])
     assert np.array_equal(rewards["drone_2"], expected_rewards[[2, 7, 12]])

@@ -11,6 +11,8 @@ import pytest
 
 import hoverbench as hb
 from hoverbench.evaluation.survey import disagreement, survey
+from hoverbench.reports.site.plots import sweep_plots
+from hoverbench.reports.style import Palette
 from support import CENTROID, TINY, channel, plugin, standing, world, write
 
 QUICK = "run paper --episodes 4 --jobs 1 --json"
@@ -21,6 +23,14 @@ def statuses(cli, *words):
     return {
         name: (row["status"], row["rank"]) for name, row in cli("leaderboard --json", *words).rows.items()
     }
+
+
+def test_another_number_of_episodes_is_no_sweep_and_marl_eval_names_the_variants(cli, store):
+    for words in ("-c static --episodes 2", "-c sweep --episodes 3"):
+        cli(f"run paper --set steps=2 {words}")
+    first, second = hb.leaderboard().boards
+    assert list(sweep_plots(first, [first, second], None, Palette(["static", "sweep"]))) == []
+    assert f"{second.first.fingerprint} is paper [" in cli("leaderboard paper --format marl-eval").err
 
 
 def test_a_row_of_other_physics_is_outdated_everywhere_until_its_command_refreshes_it(

@@ -9,7 +9,8 @@ import pytest
 import shapely
 
 import hoverbench as hb
-from support import scores, world, write
+from hoverbench.workflows.sizing.question import ask
+from support import REGISTRY, scores, world, write
 
 CORNERS = [(300, 300), (2700, 400), (1500, 2700)]
 
@@ -122,3 +123,12 @@ def test_the_answer_can_be_flown_with_its_own_pools_and_its_maps_are_true(cli):
 def test_a_base_may_be_given_in_degrees(cli):
     answer = sized(cli, CORNERS[:1] * 9, "site: {origin: [45, 7]}", "--base 45.01,7.01 -c kmeans")
     assert answer["base_xy_m"] == pytest.approx([788.3, 1111.4], abs=0.1)
+
+
+def test_what_a_site_inherits_from_a_bundled_scenario_was_not_chosen(cli):
+    for parent in ("paper", "teams"):
+        done = cli("size --coverage 0.5", write("site.yaml", f"extends: {parent}"))
+        assert (done.code, "needs the power of a real drone" in done.err) == (2, True)
+    write("site.yaml", "extends: wildfire\ndrones: {capacity: 90}")
+    marks = {one.key: one.default for one in ask(REGISTRY, "site.yaml", "kmeans", {}, {}).assumptions}
+    assert (marks["drones.energy"], marks["users.count"], marks["drones.capacity"]) == (True, True, False)

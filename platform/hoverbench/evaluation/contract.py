@@ -179,9 +179,19 @@ def _require_resumable(world: World, learner: Learner, unbroken: Checkpoint) -> 
         with suppress(InterruptedError):
             train(world, learner, 0, path, stop)
         resumed = train(world, learner, 0, path)
-    for name, array in unbroken.state.items():
-        if not np.array_equal(array, resumed.state.get(name, np.nan)):
+    expected, found = _outcome(unbroken), _outcome(resumed)
+    for name, array in expected.items():
+        if not np.array_equal(array, found.get(name, np.nan)):
             raise ContractError(
-                f"'{name}' differs after a resume. Seed everything from ground.seed, "
-                "and have state() and restore() cover the optimiser and every random generator"
+                f"{name} differs after a resume. Seed everything from ground.seed, "
+                "and have state() and restore() cover the weights, the optimiser and every random generator"
             )
+
+
+def _outcome(run: Checkpoint) -> dict[str, Any]:
+    """More than the state, which is equal in two runs if it leaves out what differs."""
+    return {
+        **{f"'{name}'": array for name, array in run.state.items()},
+        **{f"the weights' '{name}'": array for name, array in run.weights.items()},
+        "the reward on validation episodes": [point["validation_reward"] for point in run.curve],
+    }

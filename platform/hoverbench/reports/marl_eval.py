@@ -12,6 +12,7 @@ from hoverbench.components.columns import CORE_COLUMNS
 from hoverbench.errors import InputError
 from hoverbench.evaluation.jobs import Trial
 from hoverbench.log import log
+from hoverbench.reports.text import one_line
 from hoverbench.results.boards import Results
 from hoverbench.results.rows import Row, counted
 
@@ -20,7 +21,14 @@ def marl_eval_json(results: Results) -> str:
     tasks = [{row.controller: row for row in board.scored} for board in results.boards]
     names = [name for name in next(iter(tasks), {}) if all(name in task for task in tasks)]
     if tasks and not names:
-        raise InputError("marl-eval needs the same controllers on every scenario; name fewer scenarios")
+        boards = "; ".join(
+            f"{board.first.fingerprint} is {one_line(board.title)}" for board in results.boards[:12]
+        )
+        raise InputError(
+            "marl-eval needs the same controllers on every leaderboard, and a scenario's name selects "
+            "all its "
+            f"variants. Name fewer, by their fingerprints: {boards}"
+        )
     if left_out := {row.controller for row in results.rows} - set(names):
         log.warning(
             f"left out {', '.join(sorted(left_out))}: marl-eval needs a current score on every scenario"

@@ -18,7 +18,7 @@ _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
 def first_line(component: type[Component]) -> str:
-    return inspect.cleandoc(component.__doc__ or "").partition("\n")[0]
+    return " ".join(inspect.cleandoc(component.__doc__ or "").partition("\n\n")[0].split())
 
 
 def parameter_cells(model: type[BaseModel]) -> list[list[str]]:

@@ -1,10 +1,19 @@
 """The answer of `hoverbench size` in words."""
 
+import math
 from typing import Any
 
 from hoverbench.reports.text import Cells, one_line, text_table
 from hoverbench.results.rows import counted
 
+_CAUSES = {
+    "capacity": "at a full station",
+    "interference": "drowned by interference",
+    "range": "out of radio range",
+    "off_air": "under a drone off the air",
+    "backhaul": "without backhaul",
+    "reach": "too far from the base",
+}
 _LIMITS = {
     "capacity": "Drones are full: allow more with --max-drones, raise drones.capacity, "
     "or try more --frequencies, so that neighbours can share a crowd.",
@@ -63,11 +72,10 @@ def fleet_cells(summary: dict[str, Any]) -> Cells:
             f"{best['chargers']}, drawing {best['charging_kw']:g} kW, to charge each battery as it lands",
         ],
         ["missions that meet it", f"{_shown(best['share_met'], '.0%')} of {best['missions']} fresh ones"],
-        ["coverage", _shown(best["coverage"], ".1%")],
+        ["coverage", _shown(best["coverage"], ".1%", most=1)],
         [
             "users unserved, by cause",
-            ", ".join(f"{count:.1f} {cause.replace('_', ' ')}" for cause, count in causes if count >= 0.05)
-            or "none",
+            ", ".join(f"{count:.1f} {_CAUSES[cause]}" for cause, count in causes if count >= 0.05) or "none",
         ],
         ["relief flights a mission", _shown(best["swaps"], ".1f")],
         ["energy a mission", f"{_shown(best['energy_kj'], '.0f')} kJ"],
@@ -77,7 +85,7 @@ def fleet_cells(summary: dict[str, Any]) -> Cells:
 def basis(summary: dict[str, Any]) -> str:
     missions, confidence = summary["best"]["missions"], summary["target"]["confidence"]
     words = f"Ranges are 95% intervals. The controller is {summary['controller']}."
-    words += " Airframes, batteries and chargers are the most that any of as many earlier missions took."
+    words += f" Airframes, batteries and chargers are the most that any of {missions} other missions needed."
     if missions * (1 - confidence) < 1 - 1e-9 and confidence < 1:
         words += f" {missions} missions are too few to show that share; raise --episodes."
     if summary["same_tracks"]:
@@ -94,6 +102,8 @@ def _batteries(count: int) -> str:
     return "1 battery" if count == 1 else f"{count:,} batteries"
 
 
-def _shown(figure: dict[str, Any], form: str) -> str:
-    bounds = f" ({figure['low']:{form}} to {figure['high']:{form}})" if figure["low"] is not None else ""
-    return f"{figure['mean']:{form}}{bounds}"
+def _shown(figure: dict[str, Any], form: str, most: float = math.inf) -> str:
+    """An interval is cut to what is possible."""
+    if figure["low"] is None:
+        return f"{figure['mean']:{form}}"
+    return f"{figure['mean']:{form}} ({max(figure['low'], 0):{form}} to {min(figure['high'], most):{form}})"

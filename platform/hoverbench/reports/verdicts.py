@@ -17,7 +17,10 @@ def _cells(verdicts: Sequence[Verdict]) -> list[list[str]]:
 
 def _headline(verdicts: Sequence[Verdict]) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in Counter(v.status for v in verdicts).items())
-    return f"The gate {'passes' if all(v.passes for v in verdicts) else 'fails'}: {counts}."
+    if all(verdict.passes for verdict in verdicts):
+        return f"The gate passes: {counts}."
+    can_accept = all(verdict.status != "failed" for verdict in verdicts)
+    return f"The gate fails: {counts}." + (" To accept the change, add --update." if can_accept else "")
 
 
 def as_text(verdicts: Sequence[Verdict]) -> str:

@@ -116,8 +116,8 @@ class Results:
         known = {*CORE_COLUMNS, *(name for row in rows for name in row.columns)}
         if metric not in known:
             raise InputError(
-                f"unknown metric '{metric}'; {suggest(metric, known)}. A scenario adds others with its "
-                "key `metrics`"
+                f"unknown metric '{metric}' (a scenario adds further ones with its key `metrics`); "
+                f"{suggest(metric, known)}"
             )
         groups: dict[str, list[Row]] = {}
         for row in rows:
@@ -181,7 +181,7 @@ class Results:
                     f"{metric}_low": figures["low"],
                     f"{metric}_high": figures["high"],
                 }
-            yield (flat | summary["settings"] | {"notes": "; ".join(summary.get("notes", ()))})
+            yield flat | summary["settings"] | {"notes": "; ".join(summary.get("notes", ()))}
 
     def to_dataframe(self) -> "pd.DataFrame":
         """One line for each scenario and controller."""

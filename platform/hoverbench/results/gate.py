@@ -46,7 +46,7 @@ def judge(
     noise = min(change.half_width(_LEVEL) or 0.0, _most_noise(old, new, luck))
     detail = f"{old.mean():.{digits}f} -> {new.mean():.{digits}f}"
     if base:
-        interval = f" ± {noise / base:.2%}" if change.parts else ""
+        interval = f", noise {noise / base:.2%}" if change.parts else ""
         detail += f" ({round(change.mean / base, 4) + 0:+.2%}{interval})"
     # The floor covers the rounding of the recorded scores.
     if abs(change.mean) <= max(max(tolerance, 1e-7) * base, noise):

@@ -117,6 +117,13 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
 class StackedDroneEnv(DroneEnv):
     """An agent is one drone in all worlds, so what it gives and gets has a row for each world."""
 
+    def __init__(self, rounds: Rounds, render_mode: str | None = "rgb_array") -> None:
+        super().__init__(rounds, render_mode)
+        self.state_space = self._space(rounds.state_space)
+
+    def state(self) -> Array:
+        return self._rounds.state()
+
     def _names(self) -> list[str]:
         return [f"drone_{u}" for u in self._drones]
 

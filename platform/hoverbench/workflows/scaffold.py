@@ -58,6 +58,7 @@ def scaffold(kind: str, name: str, parent: Path = Path()) -> Path:
     for path, template in {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
+        ".gitignore": "gitignore",
         f"{module}.py": f"{kind}.py",
         f"tests/test_{module}.py": "test.py",
         "requirements-ci.txt": "requirements-ci.txt",

@@ -47,7 +47,9 @@ def board_plots(board: Board, palette: Palette) -> list[Plot]:
 
 def sweep_plots(board: Board, family: list[Board], sees: str | None, palette: Palette) -> Iterator[Plot]:
     """A curve joins boards that differ in one overridden key alone, whichever commands made them."""
-    for key in dict.fromkeys(key for other in family for key in other.first.settings):
+    keys = dict.fromkeys(key for other in family for key in other.first.settings)
+    keys.pop("evaluation.episodes", None)  # which changes only the precision
+    for key in keys:
         rest = _without(board, key)
         line = [other for other in family if _without(other, key) == rest]
         rows = [

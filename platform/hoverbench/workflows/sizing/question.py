@@ -12,7 +12,8 @@ from hoverbench.components.registry import Registry
 from hoverbench.errors import InputError
 from hoverbench.results.rows import spelt
 from hoverbench.running.grid import Cell, make_cells
-from hoverbench.scenario.loading import expand, load_values
+from hoverbench.scenario.kinds import MODELS
+from hoverbench.scenario.loading import BUNDLED, bundled_names, expand, load_values
 from hoverbench.scenario.options import spell
 from hoverbench.scenario.sourced import SourcedValues
 from hoverbench.simulation.world import build_world, flatten
@@ -85,7 +86,8 @@ def ask(
     if _is_in_degrees(settings.get("base.xy_m"), given):
         settings = {**settings, "base.lat_lon": settings["base.xy_m"], "base.xy_m": None}
         given = load_values(scenario, settings)
-    _require_energy_model(given, scenario)
+    chosen = _chosen_keys(given, scenario)
+    _require_energy_model(given, chosen, scenario)
     fixed = {key: value for key, value in settings.items() if key != "drones.count"}
     fixed |= {"drones.start": "random", "drones.swap_s": 0, "base.airframes": None, "base.batteries": None}
     base = given.values.get("base")
@@ -99,33 +101,45 @@ def ask(
             )
         fixed["base.xy_m"] = centre_m.tolist()
     (cell,) = make_cells(registry, [scenario], [controller], fixed)
-    return Question(scenario, controller, fixed, dict(options), cell, _assumptions(cell, given, options))
+    return Question(scenario, controller, fixed, dict(options), cell, _assumptions(cell, chosen, options))
 
 
 def _is_in_degrees(place: Any, given: SourcedValues) -> bool:
     """--base takes metres, unless its numbers lie within a degree of site.origin and are not whole."""
-    with contextlib.suppress(
-        KeyError, TypeError, ValueError
-    ):  # a malformed one is refused later, with its key
+    # A malformed one is refused later, with its key.
+    with contextlib.suppress(KeyError, TypeError, ValueError):
         return bool(
             np.abs(np.subtract(place, given.values["site"]["origin"])).max() < 1 and np.mod(place, 1).any()
         )
     return False
 
 
-def _require_energy_model(given: SourcedValues, scenario: str) -> None:
-    if ("drones", "energy") not in given.origins:
+def _chosen_keys(given: SourcedValues, scenario: str) -> set[str]:
+    """What someone's own file merely inherits from a bundled scenario, nobody chose for that site."""
+    is_own = scenario not in bundled_names()
+    return {
+        ".".join(path)
+        for path, origin in given.origins.items()
+        if not (is_own and origin.folder == BUNDLED.resolve())
+    }
+
+
+def _require_energy_model(given: SourcedValues, chosen: set[str], scenario: str) -> None:
+    default = MODELS["energy"].default
+    values = flatten(given.values)
+    name = values.get("drones.energy.name", values.get("drones.energy", default))
+    if name == default and "drones.energy" not in chosen:
         raise InputError(
             f"{scenario}: drones.energy: size needs the power of a real drone. The default rotor counts "
-            "shaft power "
-            f"alone, and would need about a sixth of the batteries. Add lines such as:\n{_ENERGY_LINES}"
+            "shaft power alone, and would need about a sixth of the batteries. Add lines such "
+            f"as:\n{_ENERGY_LINES}"
         )
 
 
-def _assumptions(cell: Cell, given: SourcedValues, options: Mapping[str, list[Any]]) -> list[Assumption]:
+def _assumptions(cell: Cell, chosen: set[str], options: Mapping[str, list[Any]]) -> list[Assumption]:
     world, found = cell.world, []
     values = flatten(world.resolved()) | {"base.xy_m": world.mission.base_xy_m.round().astype(int).tolist()}
-    chosen = {".".join(path) for path in given.origins} | options.keys()
+    chosen = chosen | options.keys()
     chosen |= {"base.xy_m"} if "base.lat_lon" in chosen else set()
     chosen |= {"users.count"} if world.mobility.user_count() else set()
     for key, name in _MATTERS.items():
