@@ -3,7 +3,7 @@ import pytest
 
 import hoverbench as hb
 from hoverbench.results.statistics import difference
-from hoverbench_plugins.planning.gain_table import with_gain_table
+from hoverbench_plugins.planning.gain_table import tabulated_gain
 from hoverbench_plugins.planning.motion import MotionEstimate, mean_by_drone
 from support import scores, standing, world
 
@@ -100,10 +100,22 @@ def test_the_planners_table_of_gains_agrees_with_the_channel(channel):
     mission, rng = world(radio__channel=channel, area_m=[50_000, 50_000]).mission, np.random.default_rng(0)
     drones_m = rng.uniform(0, 3000, (2, 3, 5, 2))
     users_m = drones_m[:, 0, :1] + np.geomspace(0.01, 40_000, 200)[:, None]
-    tabulated = with_gain_table(mission)
-    found, exact = (hb.WhatIf(tried).serve(drones_m, users_m).sinr for tried in (tabulated, mission))
-    assert tabulated.channel is not mission.channel
+    found, exact = (
+        hb.WhatIf(mission, gain).serve(drones_m, users_m).sinr for gain in (tabulated_gain(mission), None)
+    )
+    assert (found != exact).any()
     assert found == pytest.approx(exact, rel=2e-3)
+
+
+def test_the_planner_hands_plugins_the_scenarios_own_channel(store):
+    class Urban(hb.Objective):
+        name = "urban"
+
+        def value(self, mission, step):
+            return step.served if mission.channel.environment == "dense-urban" else 0 * step.served
+
+    (row,) = hb.run("earthquake", "planner", settings={"reward.objective": Urban, "steps": 3}, episodes=2)
+    assert row["objective"] == row["served"] > 50
 
 
 def test_the_drift_of_a_drone_is_that_of_its_own_users():

@@ -36,7 +36,6 @@ def assert_same_gradients(ours, theirs):
 def test_a_perceptron_has_autograds_gradients_and_adds_them_up(rows, depth, rng):
     ours = perceptron(controller(f"mappo:depth={depth}"), 17, 2, 1.0, rng)
     theirs = nn.Sequential(*copy.deepcopy(list(ours)))
-    Adam(ours)
     inputs, found = torch.randn((rows, 5, 17), generator=rng), []
     for net in (ours, theirs):
         given = inputs.clone().requires_grad_()

@@ -29,7 +29,8 @@ class Dispatcher:
     def prepare(self, jobs: Sequence[Job], certain: Sequence[Job] = ()) -> None:
         """Refuses what cannot work, and uses the time in which the caller opens its store.
 
-        `certain` are those of the jobs that `perform` will be given, whatever the store holds.
+        `certain` are those of the jobs that `perform` will be given, as the same objects, whatever the store
+        holds. None of them may train, since a job that has begun early reports no progress.
         """
         if self._timeout_s and not all(map(Keys(self._registry).is_portable, jobs)):
             raise InputError("timeout cannot stop a class that runs in your own process; load it as a plugin")

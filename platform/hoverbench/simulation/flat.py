@@ -75,8 +75,8 @@ def action_size(mission: Mission) -> int:
 
 def moves_from_actions(mission: Mission, actions: Array) -> Array | Action:
     """Actions in [-1, 1]. Any numbers after the move are targets, which span their ranges."""
-    numbers = np.array(actions, np.float64, order="C", ndmin=1)
-    if numbers.shape[-1] == 2:
+    numbers = np.asarray(actions).astype(np.float64, order="C")
+    if numbers.shape[-1:] == (2,):
         _scale(numbers.ravel(), mission.drones.max_move_m)
         return numbers
     if numbers.shape[-1] != action_size(mission):

@@ -1,13 +1,13 @@
 """The simulator's own stages, on placements that a controller imagines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
-from hoverbench.components.mission import Array, Mission
+from hoverbench.components.mission import Array, Links, Mission
 from hoverbench.components.observation import Observation
 from hoverbench.simulation.airspace import Airspace
 from hoverbench.simulation.facts import Step
@@ -59,11 +59,14 @@ class _Present:
 class WhatIf:
     """Uses each model's pure method, so it reveals nothing about an episode's random draws."""
 
-    def __init__(self, mission: Mission) -> None:
+    def __init__(self, mission: Mission, gain: Callable[[Links], Array] | None = None) -> None:
+        """`gain` takes the place of the channel's mean gain, for example to approximate it quickly."""
         self._mission, self._motion, self._airspace = mission, Motion(mission), Airspace(mission)
         self._flight, self._reach = Flight(mission), Reach(mission) if mission.base else None
         self._radio = Radio(
-            mission, partial(mission.channel.gain, mission), partial(mission.association.assign, mission)
+            mission,
+            gain or partial(mission.channel.gain, mission),
+            partial(mission.association.assign, mission),
         )
         self._objective = vetted_objective(mission.objective, partial(mission.objective.value, mission))
         self._present: _Present | None = None

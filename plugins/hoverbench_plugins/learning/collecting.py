@@ -30,12 +30,14 @@ def collect(
 ) -> Experience:
     """`explore` gives the actions for a step and its features."""
     mission, seen, actions, rewards = simulator.mission, [], [], []
-    with torch.inference_mode():
+    with torch.no_grad():
         for step in range(mission.steps):
             seen.append(torch.from_numpy(features.encode(mission, simulator.observe(sees))).to(device))
-            actions.append(explore(step, seen[-1]))
-            # A diverged network must end as a NaN in training, not as a bad move.
-            outcome = simulator.step(decode(mission, as_array(actions[-1].nan_to_num())))
+            with torch.inference_mode():  # not around the simulator, whose plugins may use autograd
+                actions.append(explore(step, seen[-1]))
+                # A diverged network must end as a NaN in training, not as a bad move.
+                finite = as_array(actions[-1].nan_to_num())
+            outcome = simulator.step(decode(mission, finite))
             rewards.append(_own_rewards(outcome))
     return Experience(
         torch.stack(seen), torch.stack(actions), torch.from_numpy(np.array(rewards, np.float32)).to(device)

@@ -131,7 +131,7 @@ class MappoTrainer(torch_tools.TorchTrainer):
         settings, log_std = self.settings, self.actor.log_std
         picked, rows = rows.numpy(), rows.to(self.device)
         inputs = samples.inputs.index_select(0, rows)
-        features = samples.features.index_select(0, rows) if self.actor.vectors else inputs
+        features = samples.features.index_select(0, rows) if self.actor.vectors else inputs  # else unread
         mean, value = self.actor.forward(inputs, features), self.critic.forward(inputs)
         by_mean, by_log_std = ppo_loss.policy_gradients(
             as_array(mean),

@@ -46,7 +46,7 @@ def perceptron(
 class ReluPerceptron(nn.Sequential):
     """Linear layers with ReLUs between them. To autograd it is one operation, which is a fifth quicker.
 
-    Its backward pass adds to the gradients that `Adam` has given its parameters.
+    Its backward pass adds to the parameters' gradients itself, so `torch.autograd.grad` cannot ask for those.
     """
 
     def __init__(self, layers: Iterable[nn.Module]) -> None:
@@ -83,15 +83,22 @@ class _Pass(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, None, None]:
         inputs_need_gradient, learns, _ = context.needs_input_grad
         gradient = gradient.flatten(0, -2)
-        for weight, bias in reversed(context.linears):
-            given = context.activations.pop()
+        for depth in reversed(range(len(context.linears))):
+            (weight, bias), given = context.linears[depth], context.activations.pop()
             if learns:
-                weight.grad.addmm_(gradient.T, given)
-                bias.grad.add_(gradient.sum(0))
-            if context.activations:  # through the ReLU, into its own memory, which is still in the cache
+                _gradient_of(weight).addmm_(gradient.T, given)
+                _gradient_of(bias).add_(gradient.sum(0))
+            if depth > 0:  # through the ReLU, into its own memory, which is still in the cache
                 gradient = _through_relu(_product(gradient, weight.T), given, 0, grad_input=given)
-        by_inputs = (gradient @ weight).view(*context.leading_shape, -1) if inputs_need_gradient else None
-        return by_inputs, None, None
+            elif inputs_need_gradient:
+                return (gradient @ weight).view(*context.leading_shape, -1), None, None
+        return None, None, None
+
+
+def _gradient_of(parameter: Tensor) -> Tensor:
+    if parameter.grad is None:
+        parameter.grad = torch.zeros_like(parameter)
+    return parameter.grad
 
 
 _through_relu = torch.ops.aten.threshold_backward.grad_input

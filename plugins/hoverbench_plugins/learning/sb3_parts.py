@@ -33,6 +33,7 @@ class LeanPolicy(ActorCriticPolicy):
     """It has MlpPolicy's weights and outputs, but log densities and entropies lack their constants."""
 
     optimizer: Any
+    _joined: Tensor | None = None  # all parameters, once it trains
 
     def __init__(self, *spaces_and_schedule: Any, **options: Any) -> None:
         options["optimizer_class"] = _Optimiser
@@ -46,12 +47,12 @@ class LeanPolicy(ActorCriticPolicy):
     def prepare_to_train(self) -> Adam:
         """Call it once the policy is on its device."""
         self.optimizer.adam = adam = Adam(self)
+        self._joined = adam.values
         return adam
 
     def parameters(self, recurse: bool = True) -> Iterator[Any]:
         """PPO clips the gradient of these, which is quickest as one tensor."""
-        adam = hasattr(self, "optimizer") and self.optimizer.adam
-        return iter([adam.values]) if adam else super().parameters(recurse)
+        return super().parameters(recurse) if self._joined is None else iter([self._joined])
 
     def mean_action(self, obs: Tensor) -> Tensor:
         actor, _ = self._networks

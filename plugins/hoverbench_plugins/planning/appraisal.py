@@ -8,14 +8,19 @@ import numpy as np
 import hoverbench as hb
 from hoverbench_plugins.associations import LeastServed, Nearest, Strongest
 from hoverbench_plugins.objectives import Served
+from hoverbench_plugins.planning.gain_table import Gain
 from hoverbench_plugins.planning.soft_count import SHARPEST, SoftCount
 
 _GUIDE = 0.1  # weight of the soft count beside another objective, which may be flat or jump
 
 
 class Appraisal:
-    def __init__(self, mission: hb.Mission, episodes: int) -> None:
-        self._mission, self.what_if, self._count = mission, hb.WhatIf(mission), SoftCount(mission, episodes)
+    def __init__(self, mission: hb.Mission, episodes: int, gain: Gain | None = None) -> None:
+        self._mission, self.what_if, self._count = (
+            mission,
+            hb.WhatIf(mission, gain),
+            SoftCount(mission, episodes),
+        )
         # The soft count is the expected value of the objective only under these rules.
         self._counts_users = type(mission.objective) is Served and type(mission.association) in (
             Nearest,

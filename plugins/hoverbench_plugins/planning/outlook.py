@@ -8,6 +8,7 @@ import hoverbench as hb
 from hoverbench_plugins.planning.appraisal import Appraisal
 from hoverbench_plugins.planning.clusters import refine, seed_centres
 from hoverbench_plugins.planning.formation import match
+from hoverbench_plugins.planning.gain_table import Gain
 from hoverbench_plugins.planning.relays import with_relays
 from hoverbench_plugins.planning.search import Worth
 
@@ -20,14 +21,18 @@ _GOAL_SHARPNESS = 3  # a goal must stay good while users move, so its count is n
 
 
 class Outlook:
-    def __init__(self, mission: hb.Mission, rngs: hb.Rngs) -> None:
+    def __init__(self, mission: hb.Mission, rngs: hb.Rngs, gain: Gain | None = None) -> None:
         self._mission, self._rngs, fleet = mission, rngs, mission.drones
-        self.scene = Appraisal(mission, len(rngs))
-        self.worth = Worth(self.scene, self._cost, _GOAL_SHARPNESS)  # of a step at a goal
+        self.scene = Appraisal(mission, len(rngs), gain)
         self.stride_m = max(fleet.max_move_m, 1e-6)
         # A drone's share of the area.
         self.cell_m = math.sqrt(mission.area_m[0] * mission.area_m[1] / fleet.count)
         self.load = min(fleet.capacity, mission.users.count / fleet.count)
+
+    @property
+    def worth(self) -> Worth:
+        """Of a step at a goal."""
+        return Worth(self.scene, self._cost, _GOAL_SHARPNESS)
 
     def begin(self, obs: hb.Observation, user_xy_m: hb.Array, active: hb.Array) -> None:
         """`user_xy_m` and `active` are the users as they are expected to be when the step is scored."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 import hoverbench as hb
-from hoverbench_plugins.planning.gain_table import with_gain_table
+from hoverbench_plugins.planning.gain_table import tabulated_gain
 from hoverbench_plugins.planning.motion import mean_by_drone
 from hoverbench_plugins.planning.outlook import TRIES, Outlook, ground_distance
 from hoverbench_plugins.planning.search import Value, Worth, best_of, improve
@@ -15,9 +15,14 @@ _LINKS_A_TRY = 2_000_000  # bounds the work of a round
 
 class Plan:
     def __init__(self, mission: hb.Mission, rngs: hb.Rngs, rounds: int) -> None:
-        self._mission, self._rounds, self._outlook = mission, rounds, Outlook(with_gain_table(mission), rngs)
+        self._mission, self._rounds, self._outlook = (
+            mission,
+            rounds,
+            Outlook(mission, rngs, tabulated_gain(mission)),
+        )
         self._scene = self._outlook.scene
         self._goal: hb.Array | None = None
+        self._step, self._drift_m = 0, np.zeros((len(rngs), mission.drones.count, 2))
 
     def action(self, obs: hb.Observation, user_xy_m: hb.Array, active: hb.Array) -> hb.Action:
         """`user_xy_m` and `active` are the users as they are expected to be when the step is scored."""
