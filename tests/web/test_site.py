@@ -132,18 +132,15 @@ def test_a_folder_store_and_a_tracking_server_show_the_same_live_site(cli, spawn
     page.reload()
     assert "sweep" in names(page)
 
-    links = {
-        "MLflow run of kmeans": "user_min_per_kj",
-        "curves of mappo": "(mission/coverage)",
-        "checkpoint 1 of mappo": "checkpoint.safetensors",
-        "traceback of broken": "no fuel",
-    }
-    # Followed in a row, so that MLflow's pages load only once.
-    targets = [page.get_by_role("link", name=link).evaluate("link => link.href") for link in links]
-    for target, shown in zip(targets, links.values(), strict=True):
-        page.goto(target)
+    for link, shown in [
+        ("MLflow run of kmeans", "user_min_per_kj"),
+        ("curves of mappo", "(mission/coverage)"),
+        ("checkpoint 1 of mappo", "checkpoint.safetensors"),
+        ("traceback of broken", "no fuel"),
+    ]:
+        page.get_by_role("link", name=link).click()
         page.get_by_text(shown).first.wait_for(timeout=60_000)
-    page.goto(plain)
+        page.goto(plain)
     page.locator("header a").last.click()
     page.get_by_role("link", name="Open these runs in MLflow").click()
     page.get_by_text("2 matching runs").wait_for(timeout=60_000)

@@ -4,13 +4,12 @@ import shutil
 import signal
 from pathlib import Path
 
-import jinja2
 import psutil
 import pytest
 
-from support import ROOT, TINY, gone, plugin, wait_for, write
+from support import TINY, gone, plugin, wait_for, write
 
-SLOW = "my-learner:train_steps=115200,validations=30,validation_episodes=1"  # in NumPy, which starts quickly
+LONG = "mappo:train_steps=9600,episodes=4,minibatch=120,validations=40,validation_episodes=1"
 
 
 def metrics(text):
@@ -85,9 +84,7 @@ def test_a_cluster_explains_a_missing_file_obeys_ctrl_c_and_may_be_lost(cli, spa
 
 
 def test_kills_of_worker_and_parent_and_ctrl_c_lose_nothing_and_leave_no_orphan(cli, spawn, store):
-    template = ROOT / "platform/hoverbench/workflows/templates/learner.py.jinja"
-    write("slow.py", jinja2.Template(template.read_text()).render(name="my-learner", title="Slow"))
-    line = f"run paper --plugin slow.py -c sweep -c {SLOW} --seeds 2 --episodes 4 --json --jobs 2"
+    line = f"run paper -c sweep -c {LONG} --seeds 2 --episodes 4 --json --jobs 2"
     shutil.copytree(store, "unbroken")
     expected = metrics(cli(line, "--store=unbroken", "--jobs=1").out)
 

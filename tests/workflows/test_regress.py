@@ -16,7 +16,7 @@ def line_controller(lag_m):
 
 def test_the_gate_catches_one_percent_and_reports_improvements(cli):
     line_controller(0)
-    assert cli(f"{LINE} --update paper -c line").code == 0
+    assert cli(f"{LINE} --update paper -c line -c static").code == 0
     assert cli(LINE).code == 0
     line_controller(100)
     done = cli(f"{LINE} --junit out/gate.xml --markdown gate.md")

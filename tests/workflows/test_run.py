@@ -162,7 +162,7 @@ def test_boards_of_an_edited_file_say_what_differs_and_unreal_fleets_get_a_warni
         assert ("set drones.max_move_m to at most 10" in done.err) == (step_s == 1)
     titles = [line for line in cli("leaderboard v.yaml").out.splitlines() if line.startswith("v ")]
     assert titles == [f"v [evaluation.episodes=2, step_s={step_s}]" for step_s in (60, 1)]
-    assert "shorten step_s" in cli("run paper -c static --episodes 2 --set step_s=1200").err
+    assert "shorten step_s" in cli("size paper --coverage 0.5 -c sweep --jobs 1 --set step_s=1200").err
 
 
 def test_state_on_self_is_explained(cli):

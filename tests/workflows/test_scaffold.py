@@ -34,13 +34,14 @@ def test_new_packages_install_pass_their_tests_check_run_together_and_gate(cli, 
     listed = cli("list").out
     for name in names:
         assert name in listed
+        assert cli(f"check {name}").code == 0
         assert cli(f"regress {name}/baseline.json").code == 0
-    assert cli("check my-controller").code == 0
     assert cli("run paper --episodes 2", *" ".join(CHOICES.values()).split()).code == 0
-    steps = yaml.safe_load(Path(name, ".github/workflows/ci.yml").read_text())["jobs"]["gate"]["steps"]
-    assert any(step.get("run", "").startswith("hoverbench regress baseline.json") for step in steps)
-    assert "${{" not in str(steps), "a pull request from a fork gets no variables or secrets"
-    assert f"numba=={metadata.version('numba')}\n" in Path(name, "requirements-ci.txt").read_text()
+    for name in names:
+        steps = yaml.safe_load(Path(name, ".github/workflows/ci.yml").read_text())["jobs"]["gate"]["steps"]
+        assert any(step.get("run", "").startswith("hoverbench regress baseline.json") for step in steps)
+        assert "${{" not in str(steps), "a pull request from a fork gets no variables or secrets"
+        assert f"numba=={metadata.version('numba')}\n" in Path(name, "requirements-ci.txt").read_text()
 
 
 @pytest.mark.parametrize(
