@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     from hoverbench.components.registry import Registry
-    from hoverbench.reports.reference import first_line, reference_page
+    from hoverbench.reports.reference import first_paragraph, reference_page
     from hoverbench.reports.text import text_table
     from hoverbench.scenario.loading import bundled_names, load_values
 
@@ -24,7 +24,8 @@ def execute(arguments: Namespace) -> int:
     cells = [["kind", "name", "sees", "description"]]
     for kind in KINDS:
         cells += [
-            [kind, name, getattr(c, "sees", ""), first_line(c)] for name, c in registry.of_kind(kind).items()
+            [kind, name, getattr(c, "sees", ""), first_paragraph(c)]
+            for name, c in registry.of_kind(kind).items()
         ]
     cells += [["scenario", name, "", load_values(name).values["description"]] for name in bundled_names()]
     output.result(text_table([*cells, ["scenario", "suite", "", "All of these scenarios."]]))

@@ -74,7 +74,7 @@ def fly(simulator: Simulator, act: Act, pilot: Pilot) -> Iterator[Outcome]:
 
 
 def mean_reward_and_served(world: World, pilot: Pilot, episodes: Episodes) -> tuple[float, float]:
-    """As `evaluate` gives them, in half its time."""
+    """As `evaluate` gives them, without the cost of its other metrics."""
     rewards, served = [], []
     for batch in episodes.batches(world.batch_size):
         outcomes = fly(Simulator(world, batch), pilot.start(world, batch), pilot)

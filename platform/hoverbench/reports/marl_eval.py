@@ -26,8 +26,7 @@ def marl_eval_json(results: Results) -> str:
         )
         raise InputError(
             "marl-eval needs the same controllers on every leaderboard, and a scenario's name selects "
-            "all its "
-            f"variants. Name fewer, by their fingerprints: {boards}"
+            f"all its variants. Name fewer, by their fingerprints: {boards}"
         )
     if left_out := {row.controller for row in results.rows} - set(names):
         log.warning(

@@ -17,7 +17,7 @@ from hoverbench.scenario.schema import Scenario
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
-def first_line(component: type[Component]) -> str:
+def first_paragraph(component: type[Component]) -> str:
     return " ".join(inspect.cleandoc(component.__doc__ or "").partition("\n\n")[0].split())
 
 

@@ -11,7 +11,7 @@ HOLDS, FAILS, OPEN = "holds", "does not hold", "inconclusive"
 def verdict(found: Estimate, least: float | None, most: float | None) -> str:
     if found.bounds is None:
         return OPEN
-    (low, high) = found.bounds
+    low, high = found.bounds
     least = -math.inf if least is None else least
     most = math.inf if most is None else most
     if least <= low and high <= most:

@@ -104,6 +104,7 @@ class DroneEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: rows[k] for k, agent in enumerate(self.possible_agents)}
 
     def _rewards_and_infos(self, outcome: Outcome) -> tuple[ByAgent, ByAgent]:
+        # In plain Python: for one world, `Rounds.rewards` would slow a step by about 2%.
         served, energy_kj, team = outcome.served.tolist(), outcome.energy_kj.tolist(), outcome.reward.tolist()
         rewards, infos = {}, {}
         for agent, world in self._worlds.items():

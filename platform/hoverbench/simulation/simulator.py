@@ -63,7 +63,6 @@ class Simulator:
             world.objective, world.objective.start(mission, episodes.rngs(seed, "objective"))
         )
         self._history = History.blank(world.history, (len(episodes), mission.users.count))
-        self._grounds_drones = bool(fleet.failures or fleet.swap_s or mission.base)
         self._visible: dict[Level, list[str]] = {}
         self._update_on_air()
         self._serve()
@@ -120,8 +119,7 @@ class Simulator:
         if objective.ndim == 2:
             objective, drone_reward = objective.sum(1), mission.reward(objective, drone_kj)
         self._history = self._history.after(self.service, mission.step_s)
-        if self._grounds_drones:
-            self._update_on_air()
+        self._update_on_air()
         reward, served = mission.reward(objective, energy_kj), self.service.admission.served
         return Outcome(reward, drone_reward, objective, served, energy_kj, swaps, flown_m, facts)
 

@@ -68,14 +68,13 @@ class MappoTrainer(torch_tools.TorchTrainer):
 
     def update(self, index: int, progress: float) -> dict[str, float]:
         settings, decay = self.settings, self.settings.decay(progress)
-        with torch_tools.one_thread(), np.errstate(all="ignore"):  # the training loop reports a NaN
+        with torch_tools.one_thread():
             with torch.no_grad():
                 flown, inputs, noise = self._collect(index)
                 samples = self._samples(flown, inputs, noise)
             for _ in range(settings.epochs):
-                for rows in torch.randperm(self.steps_per_update, generator=self.rng).split(
-                    settings.minibatch
-                ):
+                order = torch.randperm(self.steps_per_update, generator=self.rng)
+                for rows in order.split(settings.minibatch):
                     value_loss = self._backward(samples, rows)
                     self.actor_optimiser.step(settings.learning_rate * decay)
                     self.critic_optimiser.step(settings.critic_learning_rate * decay)
@@ -104,6 +103,7 @@ class MappoTrainer(torch_tools.TorchTrainer):
         flown = collect(simulator, settings.sees, FEATURES[settings.features], explore, self.device)
         return flown, torch.stack(inputs), as_array(noise)
 
+    @np.errstate(all="ignore")  # the training loop reports a NaN
     def _samples(self, flown: Experience, inputs: Tensor, noise: hb.Array) -> Samples:
         settings, scale = self.settings, self.critic.normaliser
         normalised = self.critic(inputs)
@@ -126,6 +126,7 @@ class MappoTrainer(torch_tools.TorchTrainer):
             as_array(scale(returns).flatten(0, 1)),
         )
 
+    @np.errstate(all="ignore")
     def _backward(self, samples: Samples, rows: Tensor) -> float:
         """Gives both networks their gradients on these rows, and returns the value's loss."""
         settings, log_std = self.settings, self.actor.log_std

@@ -16,7 +16,7 @@ from hoverbench_plugins.learning.perceptron import ReluPerceptron
 class _Optimiser:
     """What PPO asks of a torch optimiser. `LeanPolicy.prepare_to_train` gives it its Adam."""
 
-    adam: Adam | None = None
+    adam: Adam
 
     def __init__(self, parameters: Any, lr: float) -> None:
         self.param_groups = [{"lr": lr}]
@@ -25,8 +25,7 @@ class _Optimiser:
         """Each step has cleared the gradient already."""
 
     def step(self) -> None:
-        if self.adam:
-            self.adam.step(self.param_groups[0]["lr"])
+        self.adam.step(self.param_groups[0]["lr"])
 
 
 class LeanPolicy(ActorCriticPolicy):

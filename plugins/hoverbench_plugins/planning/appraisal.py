@@ -16,11 +16,8 @@ _GUIDE = 0.1  # weight of the soft count beside another objective, which may be 
 
 class Appraisal:
     def __init__(self, mission: hb.Mission, episodes: int, gain: Gain | None = None) -> None:
-        self._mission, self.what_if, self._count = (
-            mission,
-            hb.WhatIf(mission, gain),
-            SoftCount(mission, episodes),
-        )
+        self._mission, self.what_if = mission, hb.WhatIf(mission, gain)
+        self._count = SoftCount(mission, episodes)
         # The soft count is the expected value of the objective only under these rules.
         self._counts_users = type(mission.objective) is Served and type(mission.association) in (
             Nearest,

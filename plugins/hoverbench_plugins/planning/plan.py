@@ -15,11 +15,8 @@ _LINKS_A_TRY = 2_000_000  # bounds the work of a round
 
 class Plan:
     def __init__(self, mission: hb.Mission, rngs: hb.Rngs, rounds: int) -> None:
-        self._mission, self._rounds, self._outlook = (
-            mission,
-            rounds,
-            Outlook(mission, rngs, tabulated_gain(mission)),
-        )
+        self._mission, self._rounds = mission, rounds
+        self._outlook = Outlook(mission, rngs, tabulated_gain(mission))
         self._scene = self._outlook.scene
         self._goal: hb.Array | None = None
         self._step, self._drift_m = 0, np.zeros((len(rngs), mission.drones.count, 2))

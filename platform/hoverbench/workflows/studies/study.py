@@ -175,7 +175,7 @@ class StudyRun:
         estimates = [self._estimate(measure, variation) for measure in claim.measures]
         ranges, ours = [], []
         for measure, found in zip(claim.measures, estimates, strict=True):
-            (low, high) = measure.within
+            low, high = measure.within
             digits = (
                 3
                 if measure.over
